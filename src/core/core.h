@@ -25,6 +25,7 @@ void core_free(struct core *core);
 void core_set_limits(struct core *core, const struct limits *limits);
 void core_tick(struct core *core);
 const struct stats *core_stats(const struct core *core);
+bool core_store_is_up(const struct core *core);
 
 /* Releases the holds that linger after a drop, for a stop that releases everything. */
 void core_release_lingering(struct core *core);

@@ -1,0 +1,52 @@
+/* One connection to one Redis server, kept up: it resolves, connects, signs in and selects the
+ * database without blocking, and starts over with back-off (10 to 500 ms) after any failure. It
+ * logs nothing. No callback runs inside the call that caused it. */
+#pragma once
+
+#include "base/clock.h"
+#include "redis/options.h"
+
+#include <hiredis/hiredis.h>
+
+struct event_base;
+struct link;
+
+/* What all links share: the loop, the resolver and the TLS context. */
+struct link_pool;
+
+/* `options` must outlive the pool, and the pool its links. Fails only for bad TLS files. */
+struct link_pool *link_pool_new(struct event_base *base, const struct redis_options *options,
+                                struct problem *problem);
+void link_pool_free(struct link_pool *pool);
+bool link_pool_reload_tls(struct link_pool *pool, struct problem *problem);
+
+enum link_peer {
+    LINK_TO_REDIS,
+    LINK_TO_SENTINEL, /* the sentinels' login, and no database */
+};
+
+struct link_events {
+    void (*up)(void *context);
+    /* For a lost connection, after the NULL replies, and for each failed attempt. `why` holds no
+     * password. */
+    void (*down)(void *context, const char *why);
+};
+
+/* `reply` is NULL if the outcome is unknown; the link is then already not up. */
+typedef void link_reply(void *context, const redisReply *reply);
+
+struct link *link_new(struct link_pool *pool, const struct address *address, enum link_peer peer,
+                      const struct link_events *events, void *context);
+
+/* No callback follows, not even for unanswered commands. Allowed inside any callback. */
+void link_free(struct link *link);
+
+bool link_is_up(const struct link *link);
+
+/* Gives up the connection as if it had failed. Allowed inside any callback. */
+void link_reset(struct link *link, const char *why);
+
+/* Both only while the link is up. Commands are written at the end of the loop's turn, and each is
+ * answered once, in order. The link is reset when one goes unanswered for redis.timeout. */
+void link_command(struct link *link, link_reply *done, void *context, const char *format, ...);
+void link_send(struct link *link, link_reply *done, void *context, const char *resp, size_t size);

@@ -1,0 +1,20 @@
+/* Listens to one channel on a link of its own, and notices when that link goes silent. */
+#pragma once
+
+#include "redis/link.h"
+
+struct subscriber;
+
+struct subscriber_events {
+    void (*message)(void *context, const char *text);
+    /* NULL each time the subscription is made afresh, or Redis's error each time it is refused. */
+    void (*verdict)(void *context, const char *refusal);
+};
+
+struct subscriber *subscriber_new(struct event_base *base, struct link_pool *pool,
+                                  const char *channel, const struct subscriber_events *events,
+                                  void *context);
+void subscriber_free(struct subscriber *subscriber);
+
+/* Moves to that server, unless it is there already. */
+void subscriber_follow(struct subscriber *subscriber, const struct address *address);
