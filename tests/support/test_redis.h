@@ -1,0 +1,41 @@
+/* A real Redis on a free port: the program that $REDIS_SERVER names, or redis-server. */
+#pragma once
+
+#include "support/test_process.h"
+
+#include <hiredis/hiredis.h>
+
+struct test_redis {
+    struct test_process *process;
+    int port;
+    const char *url; /* redis://127.0.0.1:PORT */
+    const char *directory;
+    const char *password; /* if a test sets it, commands are sent after AUTH */
+    redisContext *connection;
+};
+
+const char *test_redis_program(void);
+
+/* Returns once it accepts connections. It saves nothing, unless `extra` says so, as in
+ * ARGS("--appendonly", "yes"). `extra` may be NULL. */
+struct test_redis *test_redis_start(const char *const *extra);
+
+/* By SIGKILL. For other signals, use `process`. */
+void test_redis_kill(struct test_redis *redis);
+
+/* Kills it if it runs, and starts it with the same port, directory and arguments. */
+void test_redis_restart(struct test_redis *redis);
+
+/* Formats are those of redisCommand: each %s is one argument, even with spaces. */
+
+/* Any reply, an error too. Connects again if the connection was lost. */
+const redisReply *test_redis_command(struct test_redis *redis, const char *format, ...);
+
+/* The reply must be an integer. */
+long long test_redis_integer(struct test_redis *redis, const char *format, ...);
+
+/* The reply must be a string or a status, or nil, which gives "(nil)". */
+const char *test_redis_text(struct test_redis *redis, const char *format, ...);
+
+/* How many keys there are, not counting a daemon's lasting "lockbroker state". */
+size_t test_redis_count_lock_keys(struct test_redis *redis);
