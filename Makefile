@@ -15,7 +15,8 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 MAINS   := $(wildcard src/*/main.c)
 SOURCES := $(filter-out $(MAINS),$(wildcard src/*/*.c))
 ARCHIVE := $(BUILD)/liblockbroker.a
-PROGRAMS := $(if $(wildcard src/daemon/main.c),$(BUILD)/lockbrokerd) \
+DAEMON_PARTS := $(shell grep -hE '^struct [a-z]+ .(redis|core|server)_new' $(SOURCES) | wc -l)
+PROGRAMS := $(if $(filter 3,$(DAEMON_PARTS)),$(BUILD)/lockbrokerd) \
             $(if $(wildcard src/cli/main.c),$(BUILD)/lockbroker)
 
 # Each part may use only the parts before it.

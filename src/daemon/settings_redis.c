@@ -1,0 +1,159 @@
+#include "daemon/settings_redis.h"
+
+#include "base/memory.h"
+#include "daemon/redis_url.h"
+#include "daemon/text_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Refuses the first setting given whose name starts with `prefix`. */
+static bool refuse_any(const struct settings *settings, const char *prefix, const char *complaint,
+                       struct problem *problem)
+{
+    for (const struct setting *setting = settings_table; setting->name; setting++) {
+        if (text_starts_with(setting->name, prefix) && settings_is_given(settings, setting->name))
+            return settings_blame(settings, setting->name, complaint, problem);
+    }
+    return true;
+}
+
+static bool read_password_file(struct settings *settings, struct problem *problem)
+{
+    struct redis_login *login = &settings->redis.login;
+    if (!settings->redis_password_file)
+        return true;
+    if (login->password)
+        return settings_blame(settings, "redis.password_file", "clashes with redis.password",
+                              problem);
+    login->password = text_file_read_line(settings->redis_password_file, problem);
+    return login->password ||
+           settings_blame(settings, "redis.password_file", problem->text, problem);
+}
+
+static bool check_url_stands_alone(const struct settings *settings, const struct redis_url *url,
+                                   struct problem *problem)
+{
+    const char *clash = "clashes with what redis.url says";
+    return refuse_any(settings, "redis.sentinel.", clash, problem) &&
+           refuse_any(settings, "redis.cluster", clash, problem) &&
+           (!url->login.user || refuse_any(settings, "redis.user", clash, problem)) &&
+           (!url->login.password || refuse_any(settings, "redis.password", clash, problem)) &&
+           (url->database < 0 || refuse_any(settings, "redis.database", clash, problem)) &&
+           (!url->use_tls || settings->redis.use_tls || !settings_is_given(settings, "redis.tls") ||
+            settings_blame(settings, "redis.tls", clash, problem));
+}
+
+static void replace_if_given(char **field, const char *text)
+{
+    if (!text)
+        return;
+    free(*field);
+    *field = memory_copy_string(text);
+}
+
+static bool use_url(struct settings *settings, bool overrides, struct problem *problem)
+{
+    struct redis_options *redis = &settings->redis;
+    struct redis_url url;
+    if (!redis_url_parse(settings->redis_url, &url, problem))
+        return settings_blame(settings, "redis.url", problem->text, problem);
+    bool valid = overrides || check_url_stands_alone(settings, &url, problem);
+    address_list_add(&redis->addresses, &url.address);
+    replace_if_given(&redis->login.user, url.login.user);
+    replace_if_given(&redis->login.password, url.login.password);
+    redis->use_tls |= url.use_tls;
+    if (url.database >= 0)
+        redis->database = url.database;
+    redis_url_clear(&url);
+    return valid;
+}
+
+static bool use_nodes(struct settings *settings, const char *name, const struct address_list *nodes,
+                      struct problem *problem)
+{
+    for (size_t i = 0; i < nodes->count; i++)
+        address_list_add(&settings->redis.addresses, &nodes->items[i]);
+    return nodes->count || settings_blame(settings, name, "needs at least one address", problem);
+}
+
+static bool use_sentinel(struct settings *settings, struct problem *problem)
+{
+    const struct redis_login *login = &settings->redis.sentinel_login;
+    settings->redis.topology = REDIS_SENTINEL;
+    if (!settings->redis.sentinel_master)
+        return settings_blame(settings, "redis.sentinel.nodes", "needs redis.sentinel.master",
+                              problem);
+    if (login->user && !login->password)
+        return settings_blame(settings, "redis.sentinel.user", "needs redis.sentinel.password",
+                              problem);
+    return refuse_any(settings, "redis.cluster", "clashes with redis.sentinel", problem) &&
+           use_nodes(settings, "redis.sentinel.nodes", &settings->sentinels, problem);
+}
+
+static bool use_cluster(struct settings *settings, struct problem *problem)
+{
+    settings->redis.topology = REDIS_CLUSTER;
+    if (settings->redis.database)
+        return settings_blame(settings, "redis.database", "must be 0 in a Cluster", problem);
+    if (strpbrk(settings->redis.key_prefix, "{}"))
+        return settings_blame(settings, "redis.key_prefix", "cannot hold a brace in a Cluster",
+                              problem);
+    return use_nodes(settings, "redis.cluster", &settings->cluster, problem);
+}
+
+/* Whoever sets any of these meant to name a Redis; a private one would exclude no other daemon. */
+static bool use_private(struct settings *settings, struct problem *problem)
+{
+    const char *complaint = "needs redis.url, redis.sentinel or redis.cluster";
+    const struct redis_options *redis = &settings->redis;
+    settings->server.private_store = true;
+    return refuse_any(settings, "redis.user", complaint, problem) &&
+           refuse_any(settings, "redis.password", complaint, problem) &&
+           (!redis->use_tls || refuse_any(settings, "redis.tls", complaint, problem)) &&
+           (!redis->database || refuse_any(settings, "redis.database", complaint, problem)) &&
+           (!redis->min_replicas || refuse_any(settings, "redis.min_replicas", complaint, problem));
+}
+
+static bool choose_topology(struct settings *settings, bool overrides, struct problem *problem)
+{
+    if (settings->redis_url)
+        return use_url(settings, overrides, problem);
+    if (settings_is_given(settings, "redis.sentinel.nodes"))
+        return use_sentinel(settings, problem);
+    if (!refuse_any(settings, "redis.sentinel.", "needs redis.sentinel.nodes", problem))
+        return false;
+    if (settings_is_given(settings, "redis.cluster"))
+        return use_cluster(settings, problem);
+    return use_private(settings, problem);
+}
+
+static bool check_login(const struct settings *settings, struct problem *problem)
+{
+    if (!settings->redis.login.user || settings->redis.login.password)
+        return true;
+    const char *name = settings_is_given(settings, "redis.user") ? "redis.user" : "redis.url";
+    return settings_blame(settings, name, "the user needs a password", problem);
+}
+
+static bool check_tls(const struct settings *settings, bool overrides, struct problem *problem)
+{
+    const struct redis_options *redis = &settings->redis;
+    if (!redis->use_tls)
+        return overrides || refuse_any(settings, "redis.tls_",
+                                       "needs a rediss:// URL or redis.tls = true", problem);
+    if (redis->addresses.items[0].is_unix)
+        return settings_blame(settings, "redis.tls", "cannot be used on a unix socket", problem);
+    if (!redis->tls.cert != !redis->tls.key)
+        return settings_blame(settings, redis->tls.cert ? "redis.tls_cert" : "redis.tls_key",
+                              "redis.tls_cert and redis.tls_key go together", problem);
+    SSL_CTX *context = tls_client_context(&redis->tls, problem);
+    SSL_CTX_free(context);
+    return context != NULL;
+}
+
+bool settings_redis_resolve(struct settings *settings, bool overrides, struct problem *problem)
+{
+    return read_password_file(settings, problem) && choose_topology(settings, overrides, problem) &&
+           check_login(settings, problem) && check_tls(settings, overrides, problem);
+}
