@@ -16,3 +16,8 @@ unsigned cluster_keys_slot(unsigned bucket);
 
 /* Reads the target of a MOVED or ASK error that came from `sender`. */
 bool cluster_keys_redirect(const char *error, const struct address *sender, struct address *target);
+
+/* A node as `sender` names it, where an empty host means the sender's own. False if it is of no
+ * use, such as "?" for a host that is not known. */
+bool cluster_keys_node(const char *host, int64_t port, const struct address *sender,
+                       struct address *node);

@@ -50,3 +50,8 @@ void link_reset(struct link *link, const char *why);
  * answered once, in order. The link is reset when one goes unanswered for redis.timeout. */
 void link_command(struct link *link, link_reply *done, void *context, const char *format, ...);
 void link_send(struct link *link, link_reply *done, void *context, const char *resp, size_t size);
+
+/* For a link that will SUBSCRIBE, before it is first up: `message` gets what is published, with
+ * the context of the link's events. */
+typedef void link_message(void *context, const char *text);
+void link_listen(struct link *link, link_message *message);
