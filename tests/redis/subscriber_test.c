@@ -1,0 +1,88 @@
+#include "redis/subscriber.h"
+#include "rig.h"
+#include "support/test_proxy.h"
+
+struct listener {
+    struct rig *rig;
+    struct subscriber *subscriber;
+    const char *story;
+};
+
+static void on_message(void *context, const char *text)
+{
+    struct listener *listener = context;
+    listener->story = test_format("%s%s, ", listener->story, text);
+}
+
+static void on_verdict(void *context, const char *refusal)
+{
+    on_message(context, refusal ? refusal : "subscribed");
+}
+
+static void free_subscriber(void *subscriber)
+{
+    subscriber_free(subscriber);
+}
+
+static void follow(struct listener *listener, int port)
+{
+    struct address address = rig_address("127.0.0.1", port);
+    subscriber_follow(listener->subscriber, &address);
+}
+
+static struct listener *listen_at(struct rig *rig, int port)
+{
+    static const struct subscriber_events events = {.message = on_message, .verdict = on_verdict};
+    struct listener *listener = test_keep(memory_zeroed(sizeof *listener));
+    listener->rig = rig;
+    listener->story = "";
+    listener->subscriber = subscriber_new(rig->base, rig->pool, "news", &events, listener);
+    test_defer(free_subscriber, listener->subscriber);
+    follow(listener, port);
+    return listener;
+}
+
+static void await_story(struct listener *listener, const char *pattern)
+{
+    test_note("awaiting \"%s\" after \"%s\"", pattern, listener->story);
+    RUN_UNTIL(listener->rig, test_matches(listener->story, pattern));
+}
+
+TEST(messages_arrive_once_across_heartbeats_and_a_move)
+{
+    struct test_redis *first = test_redis_start(NULL);
+    struct test_redis *second = test_redis_start(NULL);
+    struct listener *listener = listen_at(rig_new(), first->port);
+    RUN_UNTIL(listener->rig, test_matches(test_redis_text(first, "INFO commandstats"),
+                                          "*cmdstat_subscribe:calls=2,*"));
+    follow(listener, first->port);
+    test_redis_integer(first, "PUBLISH news one");
+    await_story(listener, "subscribed, one, ");
+
+    follow(listener, second->port);
+    await_story(listener, "subscribed, one, subscribed, ");
+    test_redis_integer(first, "PUBLISH news stale");
+    test_redis_integer(second, "PUBLISH news two");
+    await_story(listener, "subscribed, one, subscribed, two, ");
+}
+
+TEST(a_silent_link_is_replaced)
+{
+    struct rig *rig = rig_new();
+    rig->options.timeout_ms = 300;
+    struct test_proxy *proxy = test_proxy_start(test_redis_start(NULL)->port);
+    struct listener *listener = listen_at(rig, test_proxy_port(proxy));
+    await_story(listener, "subscribed, ");
+    test_proxy_arm(proxy, "SUBSCRIBE", PROXY_HOLD_REPLY);
+    await_story(listener, "subscribed, subscribed, ");
+}
+
+TEST(a_refusal_is_reported_and_tried_again)
+{
+    struct test_redis *redis = test_redis_start(NULL);
+    test_redis_text(redis, "ACL SETUSER default resetchannels");
+    struct listener *listener = listen_at(rig_new(), redis->port);
+    await_story(listener, "NOPERM *");
+    test_redis_text(redis, "ACL SETUSER default allchannels");
+    await_story(listener, "*, subscribed, ");
+}
