@@ -195,10 +195,12 @@ static size_t count_of(const char *const *list)
 
 const char *const *test_process_join(const char *const *first, const char *const *second)
 {
-    size_t split = count_of(first);
-    size_t count = split + count_of(second);
+    size_t count = count_of(first) + count_of(second);
     const char **joined = test_keep(memory_zeroed((count + 1) * sizeof *joined));
-    for (size_t i = 0; i < count; i++)
-        joined[i] = test_format("%s", i < split ? first[i] : second[i - split]);
+    const char **next = joined;
+    while (first && *first)
+        *next++ = test_format("%s", *first++);
+    while (second && *second)
+        *next++ = test_format("%s", *second++);
     return joined;
 }

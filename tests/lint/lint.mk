@@ -1,0 +1,34 @@
+# make lint      every linter, on every file; FILES='src/net/*' narrows it to those
+# make format    lays out the C files as the linter wants them
+
+LINTED   = $(wildcard $(or $(FILES),.ci/* conf/* src/*/* tests/*/* tests/*/*/* docs/examples/*))
+LINTED_C = $(filter %.c %.h,$(LINTED))
+TIDY     = $(addprefix lint-tidy/,$(filter %.c,$(LINTED)))
+SCRIPTS  = $(filter %.sh %.bash .ci/run,$(LINTED))
+
+.PHONY: format lint lint-format lint-layers lint-lua lint-shell lint-python $(TIDY)
+
+lint: lint-format lint-layers lint-lua lint-shell lint-python $(TIDY)
+
+format:
+	@clang-format -i $(LINTED_C)
+
+lint-format:
+	@$(if $(LINTED_C),clang-format --dry-run --Werror $(LINTED_C))
+
+lint-layers:
+	@tests/lint/layers.sh
+
+lint-lua: $(if $(FILES),,$(BUILD)/script.lua)
+	@$(if $^,luacheck --quiet $^ $(filter %.lua,$(LINTED)))
+
+lint-shell:
+	@$(if $(SCRIPTS),shellcheck $(SCRIPTS))
+
+lint-python:
+	@$(if $(filter %.py,$(LINTED)),mypy --strict --cache-dir $(BUILD)/mypy $(filter %.py,$(LINTED)))
+
+lint-tidy/src/redis/script.c: $(BUILD)/script.inc
+
+$(TIDY): lint-tidy/%:
+	@clang-tidy --quiet $* -- $(ALL_CPPFLAGS) $(TEST_FLAGS) -std=c11 -fno-caret-diagnostics
