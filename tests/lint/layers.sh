@@ -10,7 +10,7 @@ declare -A may_use=(
     [core]="base store"
     [redis]="base store net"
     [server]="base store net wire core"
-    [metrics]="base store net core"
+    [metrics]="base store net wire core redis server"
     [daemon]="base store net wire core redis server metrics"
     [cli]="base net wire"
 )
