@@ -1,0 +1,220 @@
+#include "locks/scene.h"
+
+TEST(waiters_are_served_in_order_across_daemons)
+{
+    struct scene s = scene_start("");
+    struct test_client *waiters[12];
+    int64_t last = test_client_number(EXPECT(s.a, "LOCK x 1h", "OK *"), "fence");
+    for (size_t i = 0; i < COUNT_OF(waiters); i++) {
+        waiters[i] = test_client_connect(s.daemons[i % 3 == 0]);
+        scene_enqueue(&s, waiters[i], "LOCK x 1h WAIT FOREVER");
+    }
+    EXPECT(s.a, "UNLOCK x", "OK count=0");
+    for (size_t i = 0; i < COUNT_OF(waiters); i++) {
+        int64_t fence = test_client_number(EXPECT_LINE(waiters[i], "OK * count=1 *"), "fence");
+        ck_assert_int_gt(fence, last);
+        last = fence;
+        EXPECT(waiters[i], "UNLOCK x", "OK count=0");
+    }
+    scene_await_no_keys(&s);
+}
+
+TEST(nobody_passes_a_waiter_that_is_slow_to_claim)
+{
+    struct scene s = scene_start("");
+    EXPECT(s.a, "LOCK x 1h", "OK *");
+    scene_enqueue(&s, s.b, "LOCK x WAIT FOREVER");
+    test_process_signal(s.daemons[1]->process, SIGSTOP);
+    EXPECT(s.a, "UNLOCK x", "OK count=0");
+    EXPECT(s.a, "LOCK x", "BUSY*");
+    EXPECT(s.c, "LOCK x SHARED", "BUSY*");
+    test_process_signal(s.daemons[1]->process, SIGCONT);
+    EXPECT_LINE(s.b, "OK *");
+}
+
+TEST(the_holder_does_not_queue)
+{
+    struct scene s = scene_start("");
+    const char *token = test_client_field(EXPECT(s.a, "LOCK x 1h", "OK *"), "token");
+    scene_enqueue(&s, s.b, "LOCK x WAIT FOREVER");
+    EXPECT(s.a, "LOCK x WAIT FOREVER", "OK * count=2 *");
+    EXPECT(s.a, "RENEW x", "OK *");
+    EXPECT(s.a, "UNLOCK x", "OK count=1");
+    EXPECT(s.c, test_format("RESUME x %s", token), "OK * count=1 *");
+    scene_await_waiters(&s, 1);
+}
+
+TEST(a_wait_that_times_out_leaves_the_queue)
+{
+    struct scene s = scene_start("");
+    EXPECT(s.a, "LOCK x 1h", "OK *");
+    usec start = clock_now();
+    EXPECT(s.b, "LOCK x WAIT 400ms", "BUSY*");
+    EXPECT_ELAPSED(start, 400 * MILLISECOND);
+    ck_assert(test_matches(test_client_ask(s.b, "INFO x"), "*OK holders=1 waiters=0"));
+    EXPECT(s.a, "UNLOCK x", "OK count=0");
+    EXPECT(s.c, "LOCK x", "OK *");
+}
+
+TEST(the_lease_starts_at_the_grant)
+{
+    struct scene s = scene_start("");
+    EXPECT(s.a, "LOCK x 1500ms", "OK *");
+    ck_assert_int_gt(test_client_number(EXPECT(s.b, "LOCK x 1m WAIT 1h", "OK *"), "ttl_ms"), 59000);
+}
+
+TEST(a_dropped_waiter_gives_up_its_place)
+{
+    struct scene s = scene_start("");
+    EXPECT(s.a, "LOCK x 1h", "OK *");
+    scene_enqueue(&s, s.b, "LOCK x 1h WAIT FOREVER");
+    scene_enqueue(&s, s.c, "LOCK x 1h WAIT FOREVER");
+    test_client_close(s.b);
+    scene_await_waiters(&s, 1);
+    EXPECT(s.a, "UNLOCK x", "OK count=0");
+    EXPECT_LINE(s.c, "OK *");
+}
+
+TEST(cancel_ends_a_tagged_wait)
+{
+    struct scene s = scene_start("");
+    EXPECT(s.a, "LOCK x 1h", "OK *");
+    scene_enqueue(&s, s.b, "@7 LOCK x WAIT FOREVER");
+    EXPECT(s.d, "CANCEL 7", "OK cancelled=0");
+    EXPECT(s.b, "CANCEL 8", "OK cancelled=0");
+    test_client_send(s.b, "CANCEL 7");
+    const char *first = test_client_read(s.b);
+    const char *both = test_format("\n%s\n%s\n", first, test_client_read(s.b));
+    ck_assert(test_matches(both, "*\n@7 BUSY*") && test_matches(both, "*\nOK cancelled=1\n*"));
+    scene_await_waiters(&s, 0);
+    EXPECT(s.a, "UNLOCK x", "OK count=0");
+    scene_await_no_keys(&s);
+}
+
+TEST(a_cancel_that_races_a_grant_tells_the_truth)
+{
+    struct scene s = scene_start("");
+    for (int round = 0; round < 100; round++) {
+        struct test_client *waiter = round % 2 ? s.b : s.c;
+        EXPECT(s.a, "LOCK x 1h WAIT FOREVER", "OK * count=1 *");
+        test_client_send(waiter, "@7 LOCK x 1h WAIT FOREVER");
+        test_client_ask(waiter, "INFO x");
+        test_client_send(s.a, "UNLOCK x");
+        test_sleep(round * 4);
+        test_client_send(waiter, "CANCEL 7");
+        const char *first = test_client_read(waiter);
+        const char *both = test_format("%s\n%s", first, test_client_read(waiter));
+        bool was_granted = test_matches(both, "*@7 OK *");
+        ck_assert_int_eq(test_client_number(both, "cancelled"), !was_granted);
+        EXPECT(waiter, "UNLOCK x", was_granted ? "OK count=0" : "ERR NOT_HELD *");
+        EXPECT_LINE(s.a, "OK count=0");
+    }
+    scene_await_no_keys(&s);
+}
+
+TEST(a_timeout_that_races_a_grant_strands_nothing)
+{
+    struct scene s = scene_start("");
+    for (int round = 0; round < 100; round++) {
+        struct test_client *waiter = round % 2 ? s.b : s.c;
+        EXPECT(s.a, "LOCK x 1h WAIT FOREVER", "OK * count=1 *");
+        test_client_send(waiter, "LOCK x 1h WAIT 3ms");
+        test_sleep(2 * MILLISECOND + round * 20);
+        EXPECT(s.a, "UNLOCK x", "OK count=0");
+        bool was_granted = test_matches(EXPECT_LINE(waiter, "[OB]*"), "OK *");
+        EXPECT(waiter, "UNLOCK x", was_granted ? "OK count=0" : "ERR NOT_HELD *");
+    }
+    scene_await_no_keys(&s);
+}
+
+TEST(owners_on_one_connection_take_turns)
+{
+    struct scene s = scene_start("");
+    EXPECT(s.a, "LOCK x 1h OWNER t0", "OK *");
+    for (int i = 1; i <= 5; i++)
+        scene_enqueue(&s, s.a, test_format("@%d LOCK x 1h WAIT FOREVER OWNER t%d", i, i));
+    EXPECT(s.a, "LOCK x OWNER t3", "ERR CONFLICT *");
+    EXPECT(s.a, "@again LOCK x WAIT 1s OWNER t3", "@again ERR CONFLICT *");
+    EXPECT(s.a, "UNLOCK x OWNER t3", "ERR NOT_HELD *");
+    for (int i = 1; i <= 5; i++) {
+        test_client_send(s.a, test_format("UNLOCK x OWNER t%d", i - 1));
+        const char *first = test_client_read(s.a);
+        const char *both = test_format("%s\n%s", first, test_client_read(s.a));
+        ck_assert(test_matches(both, "*OK count=0*"));
+        ck_assert(test_matches(both, test_format("*@%d OK token=*", i)));
+    }
+}
+
+TEST(a_live_waiter_keeps_its_place_beyond_every_timeout)
+{
+    struct scene s = scene_start("");
+    EXPECT(s.a, "LOCK x 1500ms AUTO", "OK *");
+    scene_enqueue(&s, s.b, "LOCK x 1s WAIT FOREVER");
+    EXPECT_SILENCE(s.b, 5500 * MILLISECOND);
+    scene_enqueue(&s, s.c, "LOCK x 1h WAIT FOREVER");
+    EXPECT(s.a, "UNLOCK x", "OK count=0");
+    EXPECT_LINE(s.b, "OK *");
+}
+
+/* One liveness period for each would be 150 s, far beyond TEST_PATIENCE. */
+TEST(the_waiters_of_a_killed_daemon_are_skipped_together)
+{
+    struct scene s = scene_start("");
+    EXPECT(s.b, "LOCK x 1h", "OK *");
+    for (int i = 0; i < 50; i++)
+        test_client_send(s.a, test_format("@%d LOCK x 1h WAIT FOREVER OWNER t%d", i, i));
+    scene_await_waiters(&s, 50);
+    scene_enqueue(&s, s.d, "LOCK x WAIT FOREVER");
+    test_daemon_stop(s.daemons[0], SIGKILL);
+    EXPECT(s.b, "UNLOCK x", "OK count=0");
+    EXPECT_LINE(s.d, "OK *");
+    EXPECT(s.d, "UNLOCK x", "OK count=0");
+    scene_await_no_keys(&s);
+}
+
+FULL_TEST(a_queue_that_nobody_visits_again_disappears)
+{
+    struct scene s = scene_start("");
+    EXPECT(s.a, "LOCK x 3s", "OK *");
+    scene_enqueue(&s, s.c, "LOCK x WAIT FOREVER");
+    test_daemon_stop(s.daemons[0], SIGKILL);
+    WAIT_WITHIN(120 * SECOND, test_redis_count_lock_keys(s.redis) == 0);
+}
+
+TEST(an_expiry_among_many_wakes_the_waiter)
+{
+    struct scene s = scene_start("");
+    test_redis_text(s.redis, "EVAL %s 0",
+                    "for i = 1, 20000 do redis.call('SET', 'other' .. i, 1, 'EX', 3600) end");
+    usec start = clock_now();
+    EXPECT(s.a, "LOCK x 500ms", "OK *");
+    EXPECT(s.b, "LOCK x WAIT FOREVER", "OK *");
+    EXPECT_ELAPSED(start, 500 * MILLISECOND);
+}
+
+TEST(a_release_is_noticed_without_its_message)
+{
+    struct scene s = scene_start("");
+    EXPECT(s.a, "LOCK x 1h", "OK *");
+    scene_enqueue(&s, s.b, "LOCK x WAIT FOREVER");
+    test_redis_text(s.redis, "ACL SETUSER default -subscribe");
+    test_redis_integer(s.redis, "CLIENT KILL TYPE pubsub");
+    EXPECT(s.a, "UNLOCK x", "OK count=0");
+    EXPECT_LINE(s.b, "OK *");
+}
+
+TEST(a_release_tells_only_the_daemon_whose_turn_it_is)
+{
+    struct scene s = scene_start("");
+    struct test_client *behind = test_client_connect(test_daemon_start(s.redis, ""));
+    EXPECT(s.a, "LOCK x 1h", "OK *");
+    scene_enqueue(&s, s.b, "LOCK x 1h WAIT FOREVER");
+    scene_enqueue(&s, behind, "LOCK x 1h WAIT FOREVER");
+
+    test_process_signal(s.daemons[1]->process, SIGSTOP); /* or its poll might come first */
+    test_redis_text(s.redis, "CONFIG RESETSTAT");
+    EXPECT(s.a, "UNLOCK x", "OK count=0");
+    ck_assert(test_matches(test_redis_text(s.redis, "INFO commandstats"), "*_publish:calls=1,*"));
+    test_process_signal(s.daemons[1]->process, SIGCONT);
+    EXPECT_LINE(s.b, "OK *");
+}
