@@ -1,0 +1,43 @@
+#include "cli/cmd.h"
+#include "cli/listing.h"
+
+#include <unistd.h>
+
+static const char *const columns[] = {
+    "role",      "state",  "mode", "limit", "fence", "count",  "ttl_ms", "held_ms",
+    "waited_ms", "client", "addr", "user",  "owner", "broker", NULL,
+};
+
+static void print_result(const struct table *table, const struct parsed_reply *totals,
+                         const char *name)
+{
+    if (!isatty(STDOUT_FILENO))
+        table_print_fields(totals);
+    else if (table->cells.count)
+        table_print(table, stdout);
+    else
+        printf("%s is free\n", name);
+}
+
+static int info(struct remote *remote, const struct cmd_line *line)
+{
+    struct table table = {.keys = columns};
+    enum exit_status status = remote_ask(remote, "INFO %s", line->operands[0]);
+    if (status == STATUS_OK)
+        status = listing_read(remote, &table);
+    if (status == STATUS_OK)
+        print_result(&table, &remote->reply, line->operands[0]);
+    table_clear(&table);
+    return status;
+}
+
+const struct cmd cmd_info = {
+    .name = "info",
+    .operands = "NAME",
+    .summary = "show who holds a lock and who waits",
+    .details = "Shows the holders of NAME, then its waiters in order. In a pipe each is a line of\n"
+               "key=value fields, and a last line gives holders= and waiters=.",
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = info,
+};

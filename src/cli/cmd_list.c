@@ -1,0 +1,31 @@
+#include "cli/cmd.h"
+#include "cli/listing.h"
+
+#include <unistd.h>
+
+static const char *const columns[] = {"name",    "mode",   "limit", "holders",
+                                      "waiters", "ttl_ms", NULL};
+
+static int list(struct remote *remote, const struct cmd_line *line)
+{
+    struct table table = {.keys = columns};
+    enum exit_status status = remote_list(remote, line->operands[0]);
+    if (status == STATUS_OK)
+        status = listing_read(remote, &table);
+    if (status == STATUS_OK && !table.cells.count && isatty(STDOUT_FILENO))
+        puts("no locks");
+    table_sort(&table);
+    table_print(&table, stdout);
+    table_clear(&table);
+    return status;
+}
+
+const struct cmd cmd_list = {
+    .name = "list",
+    .operands = "[PREFIX]",
+    .summary = "list the locks of all daemons",
+    .details = "Lists the locks whose names start with PREFIX. In a pipe each is a line of\n"
+               "key=value fields, in no order.",
+    .max_operands = 1,
+    .run = list,
+};

@@ -1,0 +1,325 @@
+#include "cli/load.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "net/alarm.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define TICK (250 * MILLISECOND)
+#define LONGEST_SILENCE (10 * SECOND)
+
+enum {
+    DEFAULT_CONNECTIONS = 16,
+    DEFAULT_DURATION_MS = 5000,
+    MAX_WORKERS = 1000000,
+    NUMBER_BYTES = 24,
+};
+
+struct worker {
+    TAILQ_ENTRY(worker) link; /* among those awaiting a reply, or those holding */
+    struct lane *lane;
+    usec since; /* of its first try, then of its grant */
+    bool awaits_reply;
+    bool has_lock;
+    char number[NUMBER_BYTES];
+    char name_number[NUMBER_BYTES];
+};
+
+TAILQ_HEAD(worker_queue, worker);
+
+/* A connection. */
+struct lane {
+    struct load *load;
+    struct channel *channel;
+    struct event *readable;
+    struct worker_queue awaiting;
+    uint64_t pairs;
+};
+
+struct load {
+    const struct load_plan *plan;
+    const struct load_dialect *dialect;
+    struct load_result *result;
+    struct problem *problem;
+    bool failed;
+    bool shows_progress;
+    struct event_base *base;
+    struct alarm *hold_ends;
+    struct lane *lanes;
+    struct worker *workers;
+    struct worker_queue holding;
+    size_t busy_workers;
+    usec now;
+    usec started_at;
+    char *output; /* requests for the lane being served */
+    char *output_end;
+};
+
+static void fail(struct load *load, const char *what, const char *detail)
+{
+    if (!load->failed)
+        problem_set(load->problem, "%s: %s", what, detail);
+    load->failed = true;
+    event_base_loopbreak(load->base);
+}
+
+static void flush(struct lane *lane)
+{
+    struct load *load = lane->load;
+    size_t size = (size_t)(load->output_end - load->output);
+    load->output_end = load->output;
+    if (channel_write(lane->channel, load->output, size, load->now + LONGEST_SILENCE) !=
+        CHANNEL_DONE)
+        fail(load, "cannot send", channel_failure(lane->channel));
+}
+
+static void add_request(struct load *load, struct worker *worker)
+{
+    char name[sizeof load->plan->prefix + NUMBER_BYTES];
+    stpcpy(stpcpy(name, load->plan->prefix), worker->name_number);
+    struct load_request request = {load->plan, name, worker->number, worker->has_lock};
+    load->output_end = load->dialect->write(load->output_end, &request);
+    worker->awaits_reply = true;
+    TAILQ_INSERT_TAIL(&worker->lane->awaiting, worker, link);
+}
+
+static void start_pair(struct load *load, struct worker *worker)
+{
+    if (load->now - load->started_at >= load->plan->duration) {
+        if (--load->busy_workers == 0)
+            event_base_loopbreak(load->base);
+        return;
+    }
+    if (load->plan->names > 1)
+        snprintf(worker->name_number, sizeof worker->name_number, "%zu",
+                 (size_t)random() % load->plan->names);
+    worker->has_lock = false;
+    worker->since = load->now;
+    add_request(load, worker);
+}
+
+static void on_granted(struct load *load, struct worker *worker)
+{
+    latency_observe(&load->result->lock, load->now - worker->since);
+    worker->has_lock = true;
+    worker->since = load->now;
+    if (!load->plan->hold) {
+        add_request(load, worker);
+        return;
+    }
+    if (TAILQ_EMPTY(&load->holding))
+        alarm_set(load->hold_ends, load->now + load->plan->hold);
+    TAILQ_INSERT_TAIL(&load->holding, worker, link);
+}
+
+static void on_hold_ends(void *context)
+{
+    struct load *load = context;
+    load->now = clock_now();
+    struct worker *worker = NULL;
+    while ((worker = TAILQ_FIRST(&load->holding)) &&
+           worker->since + load->plan->hold <= load->now) {
+        TAILQ_REMOVE(&load->holding, worker, link);
+        add_request(load, worker);
+        flush(worker->lane);
+    }
+    if (worker)
+        alarm_set(load->hold_ends, worker->since + load->plan->hold);
+}
+
+static void on_reply(struct lane *lane, const char *line)
+{
+    struct load *load = lane->load;
+    size_t number = SIZE_MAX;
+    enum load_answer answer = load->dialect->read(line, &number);
+    struct worker *worker = number < load->plan->connections * load->plan->pipeline
+                                ? &load->workers[number]
+                                : TAILQ_FIRST(&lane->awaiting);
+    if (answer == LOAD_FAILED || !worker || worker->lane != lane || !worker->awaits_reply ||
+        (answer == LOAD_BUSY && worker->has_lock)) {
+        fail(load, "unexpected reply", line);
+        return;
+    }
+    TAILQ_REMOVE(&lane->awaiting, worker, link);
+    worker->awaits_reply = false;
+    if (answer == LOAD_BUSY) {
+        load->result->retries++;
+        add_request(load, worker);
+    } else if (!worker->has_lock) {
+        on_granted(load, worker);
+    } else {
+        lane->pairs++;
+        load->result->pairs++;
+        start_pair(load, worker);
+    }
+}
+
+static void on_readable(evutil_socket_t fd, short events, void *context)
+{
+    (void)fd;
+    (void)events;
+    struct lane *lane = context;
+    struct load *load = lane->load;
+    if (!channel_receive(lane->channel)) {
+        fail(load, "cannot receive", channel_failure(lane->channel));
+        return;
+    }
+    load->now = clock_now();
+    /* A worker's next request goes out after this loop, so each answers once at most. */
+    const char *line = NULL;
+    for (size_t i = 0; i < load->plan->pipeline && (line = channel_take_line(lane->channel)); i++)
+        on_reply(lane, line);
+    flush(lane);
+}
+
+static void on_tick(evutil_socket_t fd, short events, void *context)
+{
+    (void)fd;
+    (void)events;
+    struct load *load = context;
+    usec now = clock_now();
+    if (now - load->now > LONGEST_SILENCE + load->plan->hold)
+        fail(load, "cannot go on", "the server has stopped answering");
+    double seconds = (double)(now - load->started_at) / SECOND;
+    if (load->shows_progress)
+        fprintf(stderr, "\r%.1fs of %.1fs, %.0f pairs/s\033[K", seconds,
+                (double)load->plan->duration / SECOND, (double)load->result->pairs / seconds);
+}
+
+static void start_lane(struct load *load, size_t index, struct channel *channel)
+{
+    struct lane *lane = &load->lanes[index];
+    *lane = (struct lane){.load = load, .channel = channel};
+    TAILQ_INIT(&lane->awaiting);
+    lane->readable = memory_check(
+        event_new(load->base, channel_fd(channel), EV_READ | EV_PERSIST, on_readable, lane));
+    event_add(lane->readable, NULL);
+    for (size_t i = 0; i < load->plan->pipeline; i++) {
+        size_t number = index * load->plan->pipeline + i;
+        struct worker *worker = &load->workers[number];
+        worker->lane = lane;
+        snprintf(worker->number, NUMBER_BYTES, "%zu", number);
+        snprintf(worker->name_number, NUMBER_BYTES, "%zu", load->plan->names ? 0 : number);
+        start_pair(load, worker);
+    }
+    flush(lane);
+}
+
+static void finish_lane(struct load *load, struct lane *lane)
+{
+    struct load_result *result = load->result;
+    if (lane == load->lanes || lane->pairs < result->least_served)
+        result->least_served = lane->pairs;
+    if (lane->pairs > result->most_served)
+        result->most_served = lane->pairs;
+    event_free(lane->readable);
+}
+
+static void drive(struct load *load, struct channel *const *channels)
+{
+    struct event *tick = memory_check(event_new(load->base, -1, EV_PERSIST, on_tick, load));
+    struct timeval period = clock_timeval(TICK);
+    event_add(tick, &period);
+    load->now = load->started_at = clock_now();
+    for (size_t i = 0; i < load->plan->connections; i++)
+        start_lane(load, i, channels[i]);
+    if (!load->failed)
+        event_base_dispatch(load->base);
+    load->result->elapsed = clock_now() - load->started_at;
+    for (size_t i = 0; i < load->plan->connections; i++)
+        finish_lane(load, &load->lanes[i]);
+    event_free(tick);
+    if (load->shows_progress)
+        fputs("\r\033[K", stderr);
+}
+
+struct load_result *load_run(const struct load_plan *plan, const struct load_dialect *dialect,
+                             struct channel *const *channels, struct problem *problem)
+{
+    size_t workers = plan->connections * plan->pipeline;
+    struct load load = {
+        .plan = plan,
+        .dialect = dialect,
+        .result = memory_zeroed(sizeof *load.result),
+        .problem = problem,
+        .shows_progress = isatty(STDERR_FILENO),
+        .base = memory_check(event_base_new()),
+        .lanes = memory_zeroed(plan->connections * sizeof *load.lanes),
+        .workers = memory_zeroed(workers * sizeof *load.workers),
+        .busy_workers = workers,
+        .output = memory_resize(NULL, plan->pipeline, LOAD_MAX_REQUEST),
+    };
+    load.output_end = load.output;
+    TAILQ_INIT(&load.holding);
+    load.hold_ends = alarm_new(load.base, on_hold_ends, &load);
+    if (load.hold_ends) {
+        drive(&load, channels);
+        alarm_free(load.hold_ends);
+    } else {
+        fail(&load, "cannot make a timer", strerror(errno));
+    }
+    event_base_free(load.base);
+    free(load.output);
+    free(load.workers);
+    free(load.lanes);
+    if (!load.failed)
+        return load.result;
+    free(load.result);
+    return NULL;
+}
+
+bool load_plan_init(struct load_plan *plan, const struct flags *flags, struct problem *problem)
+{
+    *plan = (struct load_plan){
+        .connections = (size_t)flags_number(flags, FLAG_CONNECTIONS, DEFAULT_CONNECTIONS),
+        .pipeline = (size_t)flags_number(flags, FLAG_PIPELINE, 1),
+        .names = (size_t)flags->number[FLAG_NAMES],
+        .hold = flags->number[FLAG_HOLD] * MILLISECOND,
+        .duration = flags_number(flags, FLAG_DURATION, DEFAULT_DURATION_MS) * MILLISECOND,
+    };
+    const char *prefix = flags->text[FLAG_PREFIX];
+    if (prefix && !text_is_word(prefix, sizeof plan->prefix - 1))
+        return problem_set(problem, "--prefix must be 1 to %zu bytes with no space or control byte",
+                           sizeof plan->prefix - 1);
+    if (prefix)
+        stpcpy(plan->prefix, prefix);
+    else
+        snprintf(plan->prefix, sizeof plan->prefix, "bench/%d/", getpid());
+    if (plan->connections * plan->pipeline > MAX_WORKERS)
+        return problem_set(problem, "--connections times --pipeline must be %d at most",
+                           MAX_WORKERS);
+
+    struct rlimit descriptors;
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    descriptors.rlim_cur = descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+    return true;
+}
+
+double load_rate(const struct load_result *result)
+{
+    return (double)result->pairs * SECOND / (double)result->elapsed;
+}
+
+double load_fairness(const struct load_result *result)
+{
+    return (double)result->least_served / (double)result->most_served;
+}
+
+void load_print_fields(const struct load_result *result)
+{
+    printf("pairs=%" PRIu64 " seconds=%.3f pairs_per_s=%.0f retries=%" PRIu64
+           " p50_us=%.1f p90_us=%.1f p99_us=%.1f p999_us=%.1f max_us=%" PRId64 " fairness=%.3f\n",
+           result->pairs, (double)result->elapsed / SECOND, load_rate(result), result->retries,
+           latency_percentile(&result->lock, 0.5), latency_percentile(&result->lock, 0.9),
+           latency_percentile(&result->lock, 0.99), latency_percentile(&result->lock, 0.999),
+           result->lock.longest, load_fairness(result));
+}

@@ -1,0 +1,128 @@
+#include "cli/survey.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PIPELINE_DEPTH = 100,
+};
+
+/* The name comes last, where a long one can run off the screen. */
+static const char *const contended_columns[] = {"waiters", "holders", "mode",
+                                                "ttl_ms",  "name",    NULL};
+static const char *const oldest_columns[] = {"held_ms", "state", "client", "addr", "name", NULL};
+
+/* Keeps the rows of a table with the highest scores, highest first. */
+struct ranking {
+    struct table *table;
+    size_t columns;
+    size_t capacity;
+    size_t count;
+    int64_t *scores;
+};
+
+static void swap_with_previous(struct ranking *ranking, size_t row)
+{
+    int64_t score = ranking->scores[row];
+    ranking->scores[row] = ranking->scores[row - 1];
+    ranking->scores[row - 1] = score;
+    char **cells = ranking->table->cells.items + row * ranking->columns;
+    char **previous = cells - ranking->columns;
+    for (size_t i = 0; i < ranking->columns; i++) {
+        char *cell = cells[i];
+        cells[i] = previous[i];
+        previous[i] = cell;
+    }
+}
+
+static void rank(struct ranking *ranking, const struct parsed_reply *item, int64_t score)
+{
+    struct text_list *cells = &ranking->table->cells;
+    size_t row = ranking->count;
+    ranking->scores = memory_resize(ranking->scores, row + 1, sizeof score);
+    ranking->scores[row] = score;
+    table_add(ranking->table, item);
+    for (; row && ranking->scores[row - 1] < score; row--)
+        swap_with_previous(ranking, row);
+    if (ranking->count < ranking->capacity)
+        ranking->count++;
+    while (cells->count > ranking->count * ranking->columns)
+        free(cells->items[--cells->count]);
+}
+
+static enum exit_status list_locks(struct survey *survey, struct remote *remote, const char *prefix,
+                                   struct ranking *contended, struct text_list *names)
+{
+    enum exit_status status = remote_list(remote, prefix);
+    while (status == STATUS_OK && remote->reply.status == REPLY_STATUS_ITEM) {
+        if (survey->listed == SURVEY_MAX_LISTED) {
+            remote_close(remote); /* the only way to end a listing */
+            return remote_open(remote);
+        }
+        survey->listed++;
+        const char *name = reply_reader_field(&remote->reply, "name");
+        int64_t waiters = reply_reader_number(&remote->reply, "waiters");
+        if (waiters > 0)
+            rank(contended, &remote->reply, waiters);
+        if (name && names->count < SURVEY_MAX_INSPECTED)
+            text_list_add(names, name);
+        status = remote_read(remote);
+    }
+    survey->complete = true;
+    return status;
+}
+
+static enum exit_status read_holders(struct remote *remote, const char *name,
+                                     struct ranking *oldest)
+{
+    struct parsed_reply *item = &remote->reply;
+    enum exit_status status = STATUS_OK;
+    while (remote_next_item(remote, &status)) {
+        int64_t held_ms = reply_reader_number(item, "held_ms");
+        if (held_ms >= 0 && item->field_count < REPLY_READER_MAX_FIELDS) {
+            item->fields[item->field_count++] = (struct reply_pair){"name", name};
+            rank(oldest, item, held_ms);
+        }
+    }
+    return status;
+}
+
+static enum exit_status inspect_locks(struct remote *remote, const struct text_list *names,
+                                      struct ranking *oldest)
+{
+    enum exit_status status = STATUS_OK;
+    size_t sent = 0;
+    for (size_t read = 0; read < names->count && status == STATUS_OK; read++) {
+        while (status == STATUS_OK && sent < names->count && sent < read + PIPELINE_DEPTH)
+            status = remote_send(remote, "INFO %s", names->items[sent++]);
+        if (status == STATUS_OK)
+            status = read_holders(remote, names->items[read], oldest);
+    }
+    return status;
+}
+
+enum exit_status survey_take(struct survey *survey, struct remote *remote, const char *prefix,
+                             size_t rows)
+{
+    *survey = (struct survey){.contended.keys = contended_columns, .oldest.keys = oldest_columns};
+    struct ranking contended = {&survey->contended, COUNT_OF(contended_columns) - 1,
+                                .capacity = rows};
+    struct ranking oldest = {&survey->oldest, COUNT_OF(oldest_columns) - 1, .capacity = rows};
+    struct text_list names = {0};
+    enum exit_status status = list_locks(survey, remote, prefix, &contended, &names);
+    if (status == STATUS_OK)
+        status = inspect_locks(remote, &names, &oldest);
+    survey->inspected = names.count;
+    text_list_clear(&names);
+    free(contended.scores);
+    free(oldest.scores);
+    return status;
+}
+
+void survey_clear(struct survey *survey)
+{
+    table_clear(&survey->contended);
+    table_clear(&survey->oldest);
+}

@@ -1,0 +1,24 @@
+/* A look over the locks for `top`: which are the most contended, and who has held the longest. */
+#pragma once
+
+#include "cli/remote.h"
+#include "cli/table.h"
+
+/* Bounds on the work that one look asks of Redis. */
+enum {
+    SURVEY_MAX_LISTED = 50000,
+    SURVEY_MAX_INSPECTED = 2000,
+};
+
+struct survey {
+    struct table contended;
+    struct table oldest;
+    size_t listed;
+    size_t inspected;
+    bool complete; /* every lock was listed */
+};
+
+/* Each table gets `rows` rows at most. Call survey_clear whatever it returns. */
+enum exit_status survey_take(struct survey *survey, struct remote *remote, const char *prefix,
+                             size_t rows);
+void survey_clear(struct survey *survey);
