@@ -1,0 +1,158 @@
+#include "wire/verb.h"
+
+#include <stddef.h>
+#include <strings.h>
+
+static const char *const lock_details[] = {
+    "ttl      a fixed lease such as 500ms, 30s or 5m; without one, the default lease with AUTO",
+    "AUTO     renew the lease for as long as this connection lives",
+    "WAIT     queue for that long, first come, first served; without it, one try",
+    "OWNER    one of several owners on this connection, such as a thread",
+    "SHARED   a read lock",
+    "LIMIT    a semaphore with n places",
+    "MINHOLD  the place stays taken for at least this long after the grant",
+    "MAXHOLD  the hold ends at most this long after the grant",
+    "KEEP     the hold belongs to its token and outlives this connection; needs a ttl",
+    NULL,
+};
+
+static const char *const hello_details[] = {
+    "NAME       labels this client in INFO",
+    "EVENTS     send a line starting with * LOST when a hold is lost",
+    "HEARTBEAT  drop this connection if it is silent for that long",
+    "LINGER     after a drop, leave its holds for that long",
+    NULL,
+};
+
+const struct verb verb_table[VERB_COUNT] = {
+    {
+        .id = VERB_LOCK,
+        .name = "LOCK",
+        .usage = "LOCK name [ttl] [AUTO] [WAIT duration|FOREVER] [OWNER id] [SHARED|LIMIT n] "
+                 "[MINHOLD duration] [MAXHOLD duration] [KEEP]",
+        .summary = "take a lock, or enter it again",
+        .details = lock_details,
+        .operand = OPERAND_NAME,
+        .options = OPTION_TTL | OPTION_AUTO | OPTION_WAIT | OPTION_OWNER | OPTION_SHARED |
+                   OPTION_LIMIT | OPTION_MINHOLD | OPTION_MAXHOLD | OPTION_KEEP,
+        .privilege = PRIVILEGE_USER,
+        .request_kind = REQUEST_LOCK,
+    },
+    {
+        .id = VERB_UNLOCK,
+        .name = "UNLOCK",
+        .usage = "UNLOCK name [token] [OWNER id]",
+        .summary = "give up one level of a hold; at count=0 the lock is released",
+        .operand = OPERAND_NAME,
+        .options = OPTION_TOKEN | OPTION_OWNER,
+        .privilege = PRIVILEGE_HOLDER,
+        .request_kind = REQUEST_UNLOCK,
+    },
+    {
+        .id = VERB_RENEW,
+        .name = "RENEW",
+        .usage = "RENEW name [token] [ttl] [OWNER id]",
+        .summary = "extend a lease to ttl from now, or by default to its last length",
+        .operand = OPERAND_NAME,
+        .options = OPTION_TOKEN | OPTION_TTL | OPTION_OWNER,
+        .privilege = PRIVILEGE_HOLDER,
+        .request_kind = REQUEST_RENEW,
+    },
+    {
+        .id = VERB_RESUME,
+        .name = "RESUME",
+        .usage = "RESUME name token [OWNER id]",
+        .summary = "move a live hold to this connection, and renew it",
+        .operand = OPERAND_NAME,
+        .options = OPTION_TOKEN | OPTION_OWNER,
+        .privilege = PRIVILEGE_USER,
+        .request_kind = REQUEST_RESUME,
+    },
+    {
+        .id = VERB_CANCEL,
+        .name = "CANCEL",
+        .usage = "CANCEL tag",
+        .summary = "end the wait of a request sent as @tag LOCK name WAIT duration",
+        .operand = OPERAND_TAG,
+        .privilege = PRIVILEGE_HOLDER,
+    },
+    {
+        .id = VERB_INFO,
+        .name = "INFO",
+        .usage = "INFO name",
+        .summary = "show who holds a lock and who waits for it",
+        .operand = OPERAND_NAME,
+        .privilege = PRIVILEGE_USER,
+        .request_kind = REQUEST_INFO,
+    },
+    {
+        .id = VERB_LIST,
+        .name = "LIST",
+        .usage = "LIST [prefix]",
+        .summary = "show the locks of all daemons",
+        .operand = OPERAND_PREFIX,
+        .privilege = PRIVILEGE_USER,
+        .request_kind = REQUEST_LIST,
+    },
+    {
+        .id = VERB_BREAK,
+        .name = "BREAK",
+        .usage = "BREAK name [fence]",
+        .summary = "end every hold of a lock, or the one with that fence; for admins",
+        .operand = OPERAND_NAME,
+        .options = OPTION_FENCE,
+        .privilege = PRIVILEGE_ADMIN,
+        .request_kind = REQUEST_BREAK,
+    },
+    {
+        .id = VERB_STATS,
+        .name = "STATS",
+        .usage = "STATS",
+        .summary = "show this daemon's counters",
+        .privilege = PRIVILEGE_USER,
+    },
+    {
+        .id = VERB_HELLO,
+        .name = "HELLO",
+        .usage = "HELLO [NAME id] [EVENTS] [HEARTBEAT duration] [LINGER duration]",
+        .summary = "set this connection's options, and show the daemon's version",
+        .details = hello_details,
+        .options = OPTION_NAME | OPTION_EVENTS | OPTION_HEARTBEAT | OPTION_LINGER,
+    },
+    {
+        .id = VERB_AUTH,
+        .name = "AUTH",
+        .usage = "AUTH user password",
+        .summary = "sign in; the password is the rest of the line",
+        .operand = OPERAND_CREDENTIALS,
+    },
+    {
+        .id = VERB_PING,
+        .name = "PING",
+        .usage = "PING",
+        .summary = "check the connection",
+    },
+    {
+        .id = VERB_HELP,
+        .name = "HELP",
+        .usage = "HELP [verb]",
+        .summary = "list the verbs, or explain one",
+        .operand = OPERAND_VERB,
+    },
+    {
+        .id = VERB_QUIT,
+        .name = "QUIT",
+        .usage = "QUIT",
+        .summary = "release this connection's holds, then close it",
+        .request_kind = REQUEST_QUIT,
+    },
+};
+
+const struct verb *verb_find(const char *name)
+{
+    for (size_t i = 0; i < VERB_COUNT; i++) {
+        if (strcasecmp(name, verb_table[i].name) == 0)
+            return &verb_table[i];
+    }
+    return NULL;
+}
