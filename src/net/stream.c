@@ -1,0 +1,218 @@
+#include "net/stream.h"
+
+#include "base/memory.h"
+#include "net/tls.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <openssl/err.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+struct stream {
+    int socket;
+    SSL *tls;
+    struct event *event;
+    int watched;
+    /* The events that a read and a write wait for: TLS may have to write to read, or the reverse.
+     */
+    int read_needs;
+    int write_needs;
+    enum stream_state state;
+    int error;               /* an errno */
+    unsigned long tls_error; /* or OpenSSL's code */
+    stream_ready *ready;
+    void *context;
+};
+
+static void on_event(evutil_socket_t socket, short events, void *context)
+{
+    (void)socket;
+    struct stream *stream = context;
+    stream->ready(stream->context, events & stream->read_needs);
+}
+
+/* Failure is of no concern: a unix socket has no use for TCP's options. */
+static void set_option(const struct stream *stream, int level, int name, int64_t value)
+{
+    int setting = (int)value;
+    setsockopt(stream->socket, level, name, &setting, sizeof setting);
+}
+
+struct stream *stream_new(struct event_base *base, int socket, SSL_CTX *tls)
+{
+    struct stream *stream = memory_zeroed(sizeof *stream);
+    stream->socket = socket;
+    stream->event = memory_check(event_new(base, socket, 0, on_event, stream));
+    stream->read_needs = EV_READ;
+    stream->write_needs = EV_WRITE;
+    set_option(stream, IPPROTO_TCP, TCP_NODELAY, true);
+    if (tls) {
+        stream->tls = memory_check(SSL_new(tls));
+        SSL_set_fd(stream->tls, socket);
+        SSL_set_accept_state(stream->tls);
+    }
+    return stream;
+}
+
+void stream_free(struct stream *stream)
+{
+    event_free(stream->event);
+    SSL_free(stream->tls);
+    close(stream->socket);
+    free(stream);
+}
+
+void stream_set_callback(struct stream *stream, stream_ready *ready, void *context)
+{
+    stream->ready = ready;
+    stream->context = context;
+}
+
+void stream_watch(struct stream *stream, bool reads, bool writes)
+{
+    int events = (reads ? stream->read_needs : 0) | (writes ? stream->write_needs : 0);
+    if (events == stream->watched)
+        return;
+    stream->watched = events;
+    event_del(stream->event);
+    event_assign(stream->event, event_get_base(stream->event), stream->socket,
+                 (short)(events | EV_PERSIST), on_event, stream);
+    if (events)
+        event_add(stream->event, NULL);
+}
+
+static void fail(struct stream *stream, int error)
+{
+    stream->state = STREAM_BROKEN;
+    stream->error = error ? error : ECONNRESET;
+}
+
+static size_t plain_result(struct stream *stream, ssize_t result)
+{
+    if (result == 0)
+        stream->state = STREAM_ENDED;
+    else if (result < 0 && errno != EAGAIN && errno != EINTR)
+        fail(stream, errno);
+    return result > 0 ? (size_t)result : 0;
+}
+
+static size_t tls_result(struct stream *stream, int result, int *needs)
+{
+    int error = errno;
+    switch (SSL_get_error(stream->tls, result)) {
+    case SSL_ERROR_NONE:
+        return (size_t)result;
+    case SSL_ERROR_WANT_READ:
+        *needs = EV_READ;
+        break;
+    case SSL_ERROR_WANT_WRITE:
+        *needs = EV_WRITE;
+        break;
+    case SSL_ERROR_ZERO_RETURN:
+        if (needs == &stream->read_needs)
+            stream->state = STREAM_ENDED;
+        else
+            fail(stream, EPIPE);
+        break;
+    default:
+        stream->tls_error = ERR_get_error();
+        fail(stream, error);
+    }
+    ERR_clear_error();
+    return 0;
+}
+
+size_t stream_read(struct stream *stream, char bytes[STREAM_READ_BYTES])
+{
+    if (stream->state != STREAM_OPEN)
+        return 0;
+    if (!stream->tls)
+        return plain_result(stream, recv(stream->socket, bytes, STREAM_READ_BYTES, 0));
+    ERR_clear_error();
+    stream->read_needs = EV_READ;
+    return tls_result(stream, SSL_read(stream->tls, bytes, STREAM_READ_BYTES), &stream->read_needs);
+}
+
+static size_t write_some(struct stream *stream, const char *bytes, size_t size)
+{
+    if (!stream->tls)
+        return plain_result(stream, send(stream->socket, bytes, size, MSG_NOSIGNAL));
+    ERR_clear_error();
+    stream->write_needs = EV_WRITE;
+    return tls_result(stream, SSL_write(stream->tls, bytes, (int)MIN(size, INT_MAX)),
+                      &stream->write_needs);
+}
+
+size_t stream_write(struct stream *stream, struct buffer *output)
+{
+    size_t total = 0;
+    while (buffer_size(output) && stream->state != STREAM_BROKEN) {
+        size_t written = write_some(stream, buffer_bytes(output), buffer_size(output));
+        if (written == 0)
+            break;
+        buffer_drop_front(output, written);
+        total += written;
+    }
+    return total;
+}
+
+void stream_end_output(struct stream *stream)
+{
+    /* With a record half written, TLS's notice would send the rest of it first. */
+    if (stream->tls && !stream_is_handshaking(stream) && !SSL_want_write(stream->tls)) {
+        SSL_shutdown(stream->tls);
+        ERR_clear_error();
+    }
+    shutdown(stream->socket, SHUT_WR);
+}
+
+enum stream_state stream_state(const struct stream *stream)
+{
+    return stream->state;
+}
+
+const char *stream_failure(const struct stream *stream)
+{
+    return stream->tls_error ? tls_failure(stream->tls, stream->tls_error)
+                             : strerror(stream->error);
+}
+
+bool stream_is_handshaking(const struct stream *stream)
+{
+    return stream->tls && !SSL_is_init_finished(stream->tls);
+}
+
+static bool kernel_reports(struct stream *stream, short event)
+{
+    struct pollfd socket = {.fd = stream->socket, .events = event};
+    poll(&socket, 1, 0);
+    if (socket.revents & (POLLERR | POLLHUP))
+        fail(stream, ECONNRESET);
+    return socket.revents & event;
+}
+
+bool stream_has_input(struct stream *stream)
+{
+    return kernel_reports(stream, POLLIN);
+}
+
+bool stream_peer_has_ended(struct stream *stream)
+{
+    return kernel_reports(stream, POLLRDHUP);
+}
+
+void stream_set_dead_after(struct stream *stream, int64_t ms)
+{
+    /* The timeout can pass twice: a reply sent just before the probes give up stops them and starts
+     * the count again. The fifth that is left covers the second between probes. */
+    int64_t timeout_ms = MIN(ms * 2 / 5, INT_MAX);
+    set_option(stream, SOL_SOCKET, SO_KEEPALIVE, true);
+    set_option(stream, IPPROTO_TCP, TCP_KEEPIDLE, MIN(MAX(timeout_ms / 2000, 1), INT16_MAX));
+    set_option(stream, IPPROTO_TCP, TCP_KEEPINTVL, 1);
+    set_option(stream, IPPROTO_TCP, TCP_USER_TIMEOUT, timeout_ms);
+}
