@@ -1,0 +1,33 @@
+/* Runs the script under each heading of docs/recipes.md, and compares the output shown below it. */
+#include "docs/markdown.h"
+#include "support/fixtures.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define HEADING "\n## "
+
+enum {
+    RECIPES = 6,
+};
+
+FULL_TEST_EACH(a_recipe_prints_what_it_shows, RECIPES)
+{
+    const char *page = test_file_read("docs/recipes.md");
+    ck_assert_uint_eq(test_count_occurrences(page, HEADING), RECIPES);
+    for (int i = 0; i <= _i; i++)
+        page = strstr(page, HEADING) + 1;
+    struct markdown_block script = markdown_first_block(page);
+    struct markdown_block output = markdown_first_block(script.after);
+
+    setenv("LOCKBROKER_SERVER", test_daemon_start(NULL, "")->address, 1);
+    setenv("PATH", test_format("%s:%s", test_file_built("."), getenv("PATH")), 1);
+    setenv("PYTHONPATH", test_keep(realpath("docs/examples", NULL)), 1);
+    setenv("PYTHONDONTWRITEBYTECODE", "1", 1);
+    const char *interpreter = strcmp(script.language, "python") == 0 ? "python3" : "sh";
+    const char *printed =
+        test_process_run(ARGS("env", "-C", test_file_make_directory("work"), interpreter,
+                              test_file_write("recipe", script.text)),
+                         0);
+    ck_assert_str_eq(printed, output.text);
+}
