@@ -1,10 +1,10 @@
 #!/bin/bash
-# Fails if a file in src/ includes a header from a folder that its own folder may not use.
+# Fails if a file in src/ includes a header that its folder may not use.
 set -euo pipefail
 
 declare -A may_use=(
     [base]=""
-    [wire]="base"
+    [wire]="base core/request.h core/limits.h store/terms.h" # plain types and constants
     [store]="base"
     [net]="base"
     [core]="base store"
@@ -19,10 +19,11 @@ status=0
 while IFS=: read -r file line directive; do
     folder=${file#src/}
     folder=${folder%%/*}
-    used=${directive#*\"}
-    used=${used%%/*}
-    if [[ " $folder ${may_use[$folder]-} " != *" $used "* ]]; then
-        echo "$file:$line: src/$folder may not use src/$used; see $0" >&2
+    header=${directive#*\"}
+    header=${header%%\"*}
+    allowed=" $folder ${may_use[$folder]-} "
+    if [[ $allowed != *" ${header%%/*} "* && $allowed != *" $header "* ]]; then
+        echo "$file:$line: src/$folder may not use $header; see $0" >&2
         status=1
     fi
 done < <(grep -rn '^#include ".*/' src)

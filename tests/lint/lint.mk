@@ -1,10 +1,11 @@
 # make lint      every linter, on every file; FILES='src/net/*' narrows it to those
 # make format    lays out the C files as the linter wants them
 
-LINTED   = $(wildcard $(or $(FILES),.ci/* conf/* src/*/* tests/*/* tests/*/*/* docs/examples/*))
+LINTABLE := .ci/* conf/* conf/*/* src/*/* tests/*/* tests/*/*/* docs/examples/*
+LINTED   = $(wildcard $(or $(FILES),$(LINTABLE)))
 LINTED_C = $(filter %.c %.h,$(LINTED))
 TIDY     = $(addprefix lint-tidy/,$(filter %.c,$(LINTED)))
-SCRIPTS  = $(filter %.sh %.bash .ci/run,$(LINTED))
+SCRIPTS  = $(filter %.sh %.bash %inst %rm .ci/run,$(LINTED))
 
 .PHONY: format lint lint-format lint-layers lint-lua lint-shell lint-python $(TIDY)
 
@@ -26,7 +27,7 @@ lint-shell:
 	@$(if $(SCRIPTS),shellcheck $(SCRIPTS))
 
 lint-python:
-	@$(if $(filter %.py,$(LINTED)),mypy --strict --cache-dir $(BUILD)/mypy $(filter %.py,$(LINTED)))
+	@$(if $(filter %.py,$(LINTED)),mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy $(filter %.py,$(LINTED)))
 
 lint-tidy/src/redis/script.c: $(BUILD)/script.inc
 
