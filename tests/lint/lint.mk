@@ -21,7 +21,7 @@ lint-layers:
 	@tests/lint/layers.sh
 
 lint-lua: $(if $(FILES),,$(BUILD)/script.lua)
-	@$(if $^,luacheck --quiet $^ $(filter %.lua,$(LINTED)))
+	@$(if $^,luacheck --quiet --no-color $^ $(filter %.lua,$(LINTED)))
 
 lint-shell:
 	@$(if $(SCRIPTS),shellcheck $(SCRIPTS))

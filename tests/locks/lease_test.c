@@ -174,3 +174,12 @@ TEST(a_lease_already_over_is_not_a_grant)
         ck_assert(test_matches(reply, "ERR UNAVAILABLE *"));
     scene_await_no_keys(&s);
 }
+
+TEST(the_watchdog_does_not_shorten_a_renewed_lease)
+{
+    struct scene s = scene_start("");
+    EXPECT(s.a, "LOCK x 900ms AUTO", "OK *");
+    EXPECT(s.a, "RENEW x 1h", "OK ttl_ms=3??????");
+    test_sleep(SECOND);
+    ck_assert_int_gt(test_redis_integer(s.redis, "PTTL lock:x"), 3500000);
+}
