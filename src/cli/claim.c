@@ -1,7 +1,7 @@
 #include "cli/claim.h"
 
 #include "base/duration.h"
-#include "cli/table.h"
+#include "cli/grid.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -23,11 +23,11 @@ struct attempt {
     struct problem holder;
 };
 
-static bool check_flags(const struct flags *flags, struct problem *problem)
+static bool check_flags(const struct args *args, struct problem *problem)
 {
-    if (flags->text[FLAG_SHARED] && flags->text[FLAG_LIMIT])
+    if (args->text[FLAG_SHARED] && args->text[FLAG_LIMIT])
         return problem_set(problem, "give --shared or --limit, not both");
-    if (flags->number[FLAG_MIN_HOLD] > flags_number(flags, FLAG_MAX_HOLD, INT64_MAX))
+    if (args->number[FLAG_MIN_HOLD] > args_number(args, FLAG_MAX_HOLD, INT64_MAX))
         return problem_set(problem, "--min-hold is longer than --max-hold");
     return true;
 }
@@ -41,19 +41,19 @@ static void add_option(struct problem *request, const char *word, int64_t value,
 static enum exit_status send_lock(const struct attempt *attempt)
 {
     struct claim *claim = attempt->claim;
-    const struct flags *flags = claim->flags;
+    const struct args *args = claim->args;
     bool forever = attempt->wait_ends == NEVER;
     claim->asked_at = clock_now();
 
     struct problem options;
     problem_set(&options, "%s%s%s", claim->keep ? " KEEP" : "",
-                flags->text[FLAG_SHARED] ? " SHARED" : "", forever ? " WAIT FOREVER" : "");
+                args->text[FLAG_SHARED] ? " SHARED" : "", forever ? " WAIT FOREVER" : "");
     if (!forever)
         add_option(&options, "WAIT",
                    (attempt->wait_ends - claim->asked_at + MILLISECOND - 1) / MILLISECOND, "ms");
-    add_option(&options, "LIMIT", flags->number[FLAG_LIMIT], "");
-    add_option(&options, "MINHOLD", flags->number[FLAG_MIN_HOLD], "ms");
-    add_option(&options, "MAXHOLD", flags->number[FLAG_MAX_HOLD], "ms");
+    add_option(&options, "LIMIT", args->number[FLAG_LIMIT], "");
+    add_option(&options, "MINHOLD", args->number[FLAG_MIN_HOLD], "ms");
+    add_option(&options, "MAXHOLD", args->number[FLAG_MAX_HOLD], "ms");
     return remote_send(attempt->remote, "@" LOCK_TAG " LOCK %s %" PRId64 "ms%s", claim->name,
                        claim->ttl_ms, options.text);
 }
@@ -70,7 +70,7 @@ static void note_holder(struct attempt *attempt)
     int64_t held_ms = reply_reader_number(item, "held_ms");
     problem_set(&attempt->holder, ", held by %s%s%s%s%s", client ? client : "a client",
                 address ? " at " : "", address ? address : "", held_ms < 0 ? "" : " for ",
-                held_ms < 0 ? "" : table_span(held_ms).text);
+                held_ms < 0 ? "" : grid_span(held_ms).text);
 }
 
 static void tell_of_wait(struct attempt *attempt)
@@ -169,7 +169,7 @@ static void explain_busy(struct attempt *attempt)
     enum exit_status status = remote_send(remote, "@busy INFO %s", name);
     while (status == STATUS_OK && remote_next_item(remote, &status))
         note_holder(attempt);
-    int64_t waited_ms = attempt->claim->flags->number[FLAG_WAIT];
+    int64_t waited_ms = attempt->claim->args->number[FLAG_WAIT];
     if (waited_ms)
         problem_set(&remote->problem, "%s is still busy after %s%s", name,
                     duration_format(waited_ms).text, attempt->holder.text);
@@ -180,9 +180,9 @@ static void explain_busy(struct attempt *attempt)
 
 enum exit_status claim_lock(struct claim *claim, struct remote *remote)
 {
-    if (!check_flags(claim->flags, &remote->problem))
+    if (!check_flags(claim->args, &remote->problem))
         return STATUS_USAGE;
-    int64_t wait_ms = claim->flags->number[FLAG_WAIT];
+    int64_t wait_ms = claim->args->number[FLAG_WAIT];
     struct attempt attempt = {
         .claim = claim,
         .remote = remote,

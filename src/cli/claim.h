@@ -1,16 +1,17 @@
 /* Asking for a lock, and waiting for it through the loss of a daemon. */
 #pragma once
 
+#include "base/token.h"
 #include "cli/remote.h"
 
 struct claim {
     const char *name;
-    const struct flags *flags; /* those of FLAGS_OF_LOCKING apply */
+    const struct args *args; /* those of FLAGS_OF_LOCKING apply */
     int64_t ttl_ms;
     bool keep;
 
     /* Of the grant. */
-    char token[33];
+    char token[TOKEN_DIGITS + 1];
     int64_t fence;
     int64_t granted_ms;
     usec asked_at; /* when the LOCK that was granted went out */

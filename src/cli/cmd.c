@@ -1,6 +1,7 @@
 #include "cli/cmd.h"
 
 #include "base/text.h"
+#include "base/token.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +9,6 @@
 
 enum {
     MAX_NAME_BYTES = 512,
-    TOKEN_DIGITS = 32,
 };
 
 static bool check_operands(const struct cmd *cmd, const struct cmd_line *line, int count,
@@ -29,7 +29,7 @@ bool cmd_parse(const struct cmd *cmd, int argc, char **argv, struct cmd_line *li
     bool flags_ended = false;
     int count = 0;
     while (!line->program) {
-        int next = flags_ended ? 1 : flags_parse(&line->flags, allowed, argc, argv, problem);
+        int next = flags_ended ? 1 : args_parse(&line->args, allowed, argc, argv, problem);
         if (next < 0)
             return false;
         if (next >= argc)
@@ -47,14 +47,14 @@ bool cmd_parse(const struct cmd *cmd, int argc, char **argv, struct cmd_line *li
             return problem_set(problem, "too many words: %s takes %s", cmd->name,
                                *cmd->operands ? cmd->operands : "only options");
     }
-    return line->flags.text[FLAG_HELP] || line->flags.text[FLAG_VERSION] ||
+    return line->args.text[FLAG_HELP] || line->args.text[FLAG_VERSION] ||
            check_operands(cmd, line, count, problem);
 }
 
 const char *cmd_token(const struct cmd_line *line, struct problem *problem)
 {
     const char *token = line->operands[1] ? line->operands[1] : getenv("LOCKBROKER_TOKEN");
-    if (token && strspn(token, "0123456789abcdefABCDEF") == TOKEN_DIGITS && !token[TOKEN_DIGITS])
+    if (token && token_parse(token, &(struct token){0}))
         return token;
     problem_set(problem,
                 "give the token that `lockbroker lock` printed (%d hex digits), after the name or "
@@ -67,5 +67,5 @@ void cmd_print_help(const struct cmd *cmd)
 {
     printf("Usage: lockbroker %s [OPTION]... %s\n\n%s\n\nOptions:\n", cmd->name, cmd->operands,
            cmd->details);
-    flags_print_help(cmd->flags | FLAGS_OF_ALL_COMMANDS);
+    args_print_help(cmd->flags | FLAGS_OF_ALL_COMMANDS);
 }

@@ -1,7 +1,7 @@
 /* The program's commands. Each has a file, cmd_NAME.c, and a row in main.c's list. */
 #pragma once
 
-#include "cli/flags.h"
+#include "cli/args.h"
 #include "cli/remote.h"
 
 enum {
@@ -9,7 +9,7 @@ enum {
 };
 
 struct cmd_line {
-    struct flags flags;
+    struct args args;
     const char *operands[CMD_MAX_OPERANDS]; /* NULL if not given; the first is a valid name */
     char **program;                         /* what follows "--", for a command that takes it */
 };

@@ -52,7 +52,7 @@ static enum exit_status measure(const struct load_plan *plan, struct channel *co
 static int bench(struct remote *remote, const struct cmd_line *line)
 {
     struct load_plan plan;
-    if (!load_plan_init(&plan, &line->flags, &remote->problem))
+    if (!load_plan_init(&plan, &line->args, &remote->problem))
         return STATUS_USAGE;
     /* A refusal is better explained here than as one reply among thousands. */
     enum exit_status status = remote_ask(remote, "INFO %sprobe", plan.prefix);

@@ -8,26 +8,26 @@ static const char *const columns[] = {
     "waited_ms", "client", "addr", "user",  "owner", "broker", NULL,
 };
 
-static void print_result(const struct table *table, const struct parsed_reply *totals,
+static void print_result(const struct grid *grid, const struct parsed_reply *totals,
                          const char *name)
 {
     if (!isatty(STDOUT_FILENO))
-        table_print_fields(totals);
-    else if (table->cells.count)
-        table_print(table, stdout);
+        grid_print_fields(totals);
+    else if (grid->cells.count)
+        grid_print(grid, stdout);
     else
         printf("%s is free\n", name);
 }
 
 static int info(struct remote *remote, const struct cmd_line *line)
 {
-    struct table table = {.keys = columns};
+    struct grid grid = {.keys = columns};
     enum exit_status status = remote_ask(remote, "INFO %s", line->operands[0]);
     if (status == STATUS_OK)
-        status = listing_read(remote, &table);
+        status = listing_read(remote, &grid);
     if (status == STATUS_OK)
-        print_result(&table, &remote->reply, line->operands[0]);
-    table_clear(&table);
+        print_result(&grid, &remote->reply, line->operands[0]);
+    grid_clear(&grid);
     return status;
 }
 

@@ -8,15 +8,15 @@ static const char *const columns[] = {"name",    "mode",   "limit", "holders",
 
 static int list(struct remote *remote, const struct cmd_line *line)
 {
-    struct table table = {.keys = columns};
+    struct grid grid = {.keys = columns};
     enum exit_status status = remote_list(remote, line->operands[0]);
     if (status == STATUS_OK)
-        status = listing_read(remote, &table);
-    if (status == STATUS_OK && !table.cells.count && isatty(STDOUT_FILENO))
+        status = listing_read(remote, &grid);
+    if (status == STATUS_OK && !grid.cells.count && isatty(STDOUT_FILENO))
         puts("no locks");
-    table_sort(&table);
-    table_print(&table, stdout);
-    table_clear(&table);
+    grid_sort(&grid);
+    grid_print(&grid, stdout);
+    grid_clear(&grid);
     return status;
 }
 

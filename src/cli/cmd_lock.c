@@ -13,14 +13,14 @@ static int lock(struct remote *remote, const struct cmd_line *line)
 {
     struct claim claim = {
         .name = line->operands[0],
-        .flags = &line->flags,
-        .ttl_ms = flags_number(&line->flags, FLAG_TTL, DEFAULT_TTL_MS),
+        .args = &line->args,
+        .ttl_ms = args_number(&line->args, FLAG_TTL, DEFAULT_TTL_MS),
         .keep = true,
     };
     enum exit_status status = claim_lock(&claim, remote);
     if (status != STATUS_OK)
         return status;
-    if (line->flags.text[FLAG_FIELDS])
+    if (line->args.text[FLAG_FIELDS])
         printf("token=%s fence=%" PRId64 " ttl_ms=%" PRId64 "\n", claim.token, claim.fence,
                claim.granted_ms);
     else

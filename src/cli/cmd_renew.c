@@ -6,7 +6,7 @@ static int renew(struct remote *remote, const struct cmd_line *line)
     const char *token = cmd_token(line, &remote->problem);
     if (!token)
         return STATUS_USAGE;
-    int64_t ttl_ms = line->flags.number[FLAG_TTL];
+    int64_t ttl_ms = line->args.number[FLAG_TTL];
     return remote_ask(remote, "RENEW %s %s %s", line->operands[0], token,
                       ttl_ms ? duration_format(ttl_ms).text : "");
 }

@@ -82,7 +82,7 @@ static bool start_command(struct run *run, char **program)
 
 static const char *why_unsure(const struct run *run)
 {
-    int64_t max_hold_ms = run->claim.flags->number[FLAG_MAX_HOLD];
+    int64_t max_hold_ms = run->claim.args->number[FLAG_MAX_HOLD];
     if (run->tenure.failing)
         return run->remote->problem.text;
     if (tenure_is_sure(&run->tenure))
@@ -166,16 +166,16 @@ static int run_under_lock(struct run *run, char **program)
 
 static int run(struct remote *remote, const struct cmd_line *line)
 {
-    int64_t ttl_ms = flags_number(&line->flags, FLAG_TTL, DEFAULT_TTL_MS);
+    int64_t ttl_ms = args_number(&line->args, FLAG_TTL, DEFAULT_TTL_MS);
     if (ttl_ms < SHORTEST_LEASE_MS ||
-        flags_number(&line->flags, FLAG_MAX_HOLD, ttl_ms) < SHORTEST_LEASE_MS) {
+        args_number(&line->args, FLAG_MAX_HOLD, ttl_ms) < SHORTEST_LEASE_MS) {
         problem_set(&remote->problem, "run needs a --ttl and --max-hold of %s or more",
                     duration_format(SHORTEST_LEASE_MS).text);
         return STATUS_USAGE;
     }
     struct run state = {
         .remote = remote,
-        .claim = {.name = line->operands[0], .flags = &line->flags, .ttl_ms = ttl_ms},
+        .claim = {.name = line->operands[0], .args = &line->args, .ttl_ms = ttl_ms},
     };
     remote->watch = &state.watch;
     remote->linger_ms = ttl_ms;

@@ -61,13 +61,13 @@ static enum exit_status print_daemon(struct top *top, FILE *out)
     return STATUS_OK;
 }
 
-static void print_ranking(const char *title, const struct table *table, size_t among, bool is_all,
+static void print_ranking(const char *title, const struct grid *grid, size_t among, bool is_all,
                           FILE *out)
 {
     fprintf(out, "\n%s, of %s%zu lock%s%s\n", title, is_all ? "" : "the first ", among,
             among == 1 ? "" : "s", is_all ? "" : " (a PREFIX narrows it)");
-    table_print(table, out);
-    if (!table->cells.count)
+    grid_print(grid, out);
+    if (!grid->cells.count)
         fputs("none\n", out);
 }
 
@@ -138,12 +138,12 @@ static enum exit_status take_first_reading(struct top *top)
 static int show_top(struct remote *remote, const struct cmd_line *line)
 {
     struct top top = {.remote = remote, .prefix = line->operands[0]};
-    usec interval = flags_number(&line->flags, FLAG_INTERVAL, DEFAULT_INTERVAL_MS) * MILLISECOND;
+    usec interval = args_number(&line->args, FLAG_INTERVAL, DEFAULT_INTERVAL_MS) * MILLISECOND;
     enum exit_status status = take_first_reading(&top);
     if (status != STATUS_OK)
         return status;
-    if (!isatty(STDOUT_FILENO) || line->flags.text[FLAG_COUNT])
-        return show_frames(&top, NULL, flags_number(&line->flags, FLAG_COUNT, 1), interval);
+    if (!isatty(STDOUT_FILENO) || line->args.text[FLAG_COUNT])
+        return show_frames(&top, NULL, args_number(&line->args, FLAG_COUNT, 1), interval);
 
     struct screen screen;
     screen_open(&screen);

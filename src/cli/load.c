@@ -276,16 +276,16 @@ struct load_result *load_run(const struct load_plan *plan, const struct load_dia
     return NULL;
 }
 
-bool load_plan_init(struct load_plan *plan, const struct flags *flags, struct problem *problem)
+bool load_plan_init(struct load_plan *plan, const struct args *args, struct problem *problem)
 {
     *plan = (struct load_plan){
-        .connections = (size_t)flags_number(flags, FLAG_CONNECTIONS, DEFAULT_CONNECTIONS),
-        .pipeline = (size_t)flags_number(flags, FLAG_PIPELINE, 1),
-        .names = (size_t)flags->number[FLAG_NAMES],
-        .hold = flags->number[FLAG_HOLD] * MILLISECOND,
-        .duration = flags_number(flags, FLAG_DURATION, DEFAULT_DURATION_MS) * MILLISECOND,
+        .connections = (size_t)args_number(args, FLAG_CONNECTIONS, DEFAULT_CONNECTIONS),
+        .pipeline = (size_t)args_number(args, FLAG_PIPELINE, 1),
+        .names = (size_t)args->number[FLAG_NAMES],
+        .hold = args->number[FLAG_HOLD] * MILLISECOND,
+        .duration = args_number(args, FLAG_DURATION, DEFAULT_DURATION_MS) * MILLISECOND,
     };
-    const char *prefix = flags->text[FLAG_PREFIX];
+    const char *prefix = args->text[FLAG_PREFIX];
     if (prefix && !text_is_word(prefix, sizeof plan->prefix - 1))
         return problem_set(problem, "--prefix must be 1 to %zu bytes with no space or control byte",
                            sizeof plan->prefix - 1);

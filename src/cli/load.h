@@ -2,8 +2,8 @@
  * in a loop. A dialect puts that into a server's words, so that servers are compared fairly. */
 #pragma once
 
+#include "cli/args.h"
 #include "cli/channel.h"
-#include "cli/flags.h"
 #include "cli/latency.h"
 
 enum {
@@ -51,7 +51,7 @@ struct load_result {
 extern const struct load_dialect load_lockbroker;
 
 /* Reads FLAGS_OF_LOAD, and raises the limit on descriptors to suit. */
-bool load_plan_init(struct load_plan *plan, const struct flags *flags, struct problem *problem);
+bool load_plan_init(struct load_plan *plan, const struct args *args, struct problem *problem);
 
 /* Starts no lock after the plan's duration, and finishes those begun, so that none is left behind.
  * Shows progress if stderr is a terminal. Returns NULL with a problem; free the result. */

@@ -20,7 +20,7 @@ static void print_help(void)
     for (size_t i = 0; i < COUNT_OF(cmds); i++)
         printf("  %-6s %-19s %s\n", cmds[i]->name, cmds[i]->operands, cmds[i]->summary);
     puts("\nOptions of every command:");
-    flags_print_help(FLAGS_OF_ALL_COMMANDS);
+    args_print_help(FLAGS_OF_ALL_COMMANDS);
     puts("\nEnvironment:\n"
          "  LOCKBROKER_USER, with LOCKBROKER_PASSWORD or LOCKBROKER_PASSWORD_FILE\n"
          "  LOCKBROKER_SERVER, LOCKBROKER_TLS, LOCKBROKER_TLS_CA, LOCKBROKER_TLS_CERT and\n"
@@ -42,13 +42,13 @@ static const struct cmd *find_cmd(const char *name)
 static bool parse(int argc, char **argv, const struct cmd **cmd, struct cmd_line *line,
                   struct problem *problem)
 {
-    int next = flags_parse(&line->flags, FLAGS_OF_ALL_COMMANDS, argc, argv, problem);
+    int next = args_parse(&line->args, FLAGS_OF_ALL_COMMANDS, argc, argv, problem);
     if (next < 0)
         return false;
     if (next < argc && strcmp(argv[next], "help") == 0)
-        line->flags.text[FLAG_HELP] = argv[next++];
+        line->args.text[FLAG_HELP] = argv[next++];
     if (next >= argc)
-        return line->flags.text[FLAG_HELP] || line->flags.text[FLAG_VERSION] ||
+        return line->args.text[FLAG_HELP] || line->args.text[FLAG_VERSION] ||
                problem_set(problem, "no command given");
     *cmd = find_cmd(argv[next]);
     if (!*cmd)
@@ -61,7 +61,7 @@ static int run_cmd(const struct cmd *cmd, const struct cmd_line *line)
     struct target target;
     struct remote remote = {.target = &target, .role = cmd->name};
     int status = STATUS_USAGE;
-    if (target_init(&target, &line->flags, &remote.problem)) {
+    if (target_init(&target, &line->args, &remote.problem)) {
         remote.timeout = target.timeout;
         status = cmd->run(&remote, line);
     }
@@ -115,11 +115,11 @@ int main(int argc, char **argv)
         return STATUS_USAGE;
     }
     int status = STATUS_OK;
-    if (line.flags.text[FLAG_VERSION])
+    if (line.args.text[FLAG_VERSION])
         puts("lockbroker " LOCKBROKER_VERSION);
     else if (!cmd)
         print_help();
-    else if (line.flags.text[FLAG_HELP])
+    else if (line.args.text[FLAG_HELP])
         cmd_print_help(cmd);
     else
         status = run_cmd(cmd, &line);

@@ -16,7 +16,7 @@ static const char *const oldest_columns[] = {"held_ms", "state", "client", "addr
 
 /* Keeps the rows of a table with the highest scores, highest first. */
 struct ranking {
-    struct table *table;
+    struct grid *grid;
     size_t columns;
     size_t capacity;
     size_t count;
@@ -28,7 +28,7 @@ static void swap_with_previous(struct ranking *ranking, size_t row)
     int64_t score = ranking->scores[row];
     ranking->scores[row] = ranking->scores[row - 1];
     ranking->scores[row - 1] = score;
-    char **cells = ranking->table->cells.items + row * ranking->columns;
+    char **cells = ranking->grid->cells.items + row * ranking->columns;
     char **previous = cells - ranking->columns;
     for (size_t i = 0; i < ranking->columns; i++) {
         char *cell = cells[i];
@@ -39,11 +39,11 @@ static void swap_with_previous(struct ranking *ranking, size_t row)
 
 static void rank(struct ranking *ranking, const struct parsed_reply *item, int64_t score)
 {
-    struct text_list *cells = &ranking->table->cells;
+    struct text_list *cells = &ranking->grid->cells;
     size_t row = ranking->count;
     ranking->scores = memory_resize(ranking->scores, row + 1, sizeof score);
     ranking->scores[row] = score;
-    table_add(ranking->table, item);
+    grid_add(ranking->grid, item);
     for (; row && ranking->scores[row - 1] < score; row--)
         swap_with_previous(ranking, row);
     if (ranking->count < ranking->capacity)
@@ -123,6 +123,6 @@ enum exit_status survey_take(struct survey *survey, struct remote *remote, const
 
 void survey_clear(struct survey *survey)
 {
-    table_clear(&survey->contended);
-    table_clear(&survey->oldest);
+    grid_clear(&survey->contended);
+    grid_clear(&survey->oldest);
 }

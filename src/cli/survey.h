@@ -1,8 +1,8 @@
 /* A look over the locks for `top`: which are the most contended, and who has held the longest. */
 #pragma once
 
+#include "cli/grid.h"
 #include "cli/remote.h"
-#include "cli/table.h"
 
 /* Bounds on the work that one look asks of Redis. */
 enum {
@@ -11,8 +11,8 @@ enum {
 };
 
 struct survey {
-    struct table contended;
-    struct table oldest;
+    struct grid contended;
+    struct grid oldest;
     size_t listed;
     size_t inspected;
     bool complete; /* every lock was listed */

@@ -24,9 +24,9 @@ static char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-static char *flag_or_variable(const struct flags *flags, enum flag flag, const char *name)
+static char *flag_or_variable(const struct args *args, enum flag flag, const char *name)
 {
-    return flags->text[flag] ? flags->text[flag] : variable(name);
+    return args->text[flag] ? args->text[flag] : variable(name);
 }
 
 static char *trim(char *text)
@@ -37,10 +37,9 @@ static char *trim(char *text)
     return text + strspn(text, " \t");
 }
 
-static bool read_addresses(struct target *target, const struct flags *flags,
-                           struct problem *problem)
+static bool read_addresses(struct target *target, const struct args *args, struct problem *problem)
 {
-    const char *given = flag_or_variable(flags, FLAG_SERVER, "LOCKBROKER_SERVER");
+    const char *given = flag_or_variable(args, FLAG_SERVER, "LOCKBROKER_SERVER");
     char *copy = memory_copy_string(given ? given : DEFAULT_SERVER);
     bool valid = true;
     for (char *rest = copy; valid && rest;) {
@@ -52,17 +51,17 @@ static bool read_addresses(struct target *target, const struct flags *flags,
     free(copy);
     return valid ||
            problem_set(problem, "%s: %s",
-                       flags->text[FLAG_SERVER] ? "--server" : "LOCKBROKER_SERVER", problem->text);
+                       args->text[FLAG_SERVER] ? "--server" : "LOCKBROKER_SERVER", problem->text);
 }
 
-static bool set_up_tls(struct target *target, const struct flags *flags, struct problem *problem)
+static bool set_up_tls(struct target *target, const struct args *args, struct problem *problem)
 {
     struct tls_files files = {
-        .ca = flag_or_variable(flags, FLAG_TLS_CA, "LOCKBROKER_TLS_CA"),
-        .cert = flag_or_variable(flags, FLAG_TLS_CERT, "LOCKBROKER_TLS_CERT"),
-        .key = flag_or_variable(flags, FLAG_TLS_KEY, "LOCKBROKER_TLS_KEY"),
+        .ca = flag_or_variable(args, FLAG_TLS_CA, "LOCKBROKER_TLS_CA"),
+        .cert = flag_or_variable(args, FLAG_TLS_CERT, "LOCKBROKER_TLS_CERT"),
+        .key = flag_or_variable(args, FLAG_TLS_KEY, "LOCKBROKER_TLS_KEY"),
     };
-    const char *wanted = flags->text[FLAG_TLS] ? "1" : variable("LOCKBROKER_TLS");
+    const char *wanted = args->text[FLAG_TLS] ? "1" : variable("LOCKBROKER_TLS");
     int64_t on = 0;
     if (wanted && !text_to_number(wanted, 0, 1, &on))
         return problem_set(problem, "LOCKBROKER_TLS must be 1 or 0");
@@ -121,12 +120,12 @@ static bool read_credentials(struct target *target, struct problem *problem)
     return check_password(target->password, problem);
 }
 
-bool target_init(struct target *target, const struct flags *flags, struct problem *problem)
+bool target_init(struct target *target, const struct args *args, struct problem *problem)
 {
     *target = (struct target){
-        .timeout = flags_number(flags, FLAG_TIMEOUT, DEFAULT_TIMEOUT_MS) * MILLISECOND,
+        .timeout = args_number(args, FLAG_TIMEOUT, DEFAULT_TIMEOUT_MS) * MILLISECOND,
     };
-    return read_addresses(target, flags, problem) && set_up_tls(target, flags, problem) &&
+    return read_addresses(target, args, problem) && set_up_tls(target, args, problem) &&
            read_credentials(target, problem);
 }
 

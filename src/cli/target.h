@@ -3,7 +3,7 @@
 
 #include "base/address.h"
 #include "base/clock.h"
-#include "cli/flags.h"
+#include "cli/args.h"
 
 #include <openssl/ssl.h>
 
@@ -16,5 +16,5 @@ struct target {
 };
 
 /* Call target_clear whether or not it succeeds. */
-bool target_init(struct target *target, const struct flags *flags, struct problem *problem);
+bool target_init(struct target *target, const struct args *args, struct problem *problem);
 void target_clear(struct target *target);

@@ -17,7 +17,7 @@ static void confirm(struct tenure *tenure, usec sent_at, int64_t ttl_ms)
 
 void tenure_init(struct tenure *tenure, struct remote *remote, const struct claim *claim)
 {
-    int64_t max_hold_ms = flags_number(claim->flags, FLAG_MAX_HOLD, claim->ttl_ms);
+    int64_t max_hold_ms = args_number(claim->args, FLAG_MAX_HOLD, claim->ttl_ms);
     usec lease = (max_hold_ms < claim->ttl_ms ? max_hold_ms : claim->ttl_ms) * MILLISECOND;
     *tenure = (struct tenure){
         .remote = remote,

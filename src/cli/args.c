@@ -1,4 +1,4 @@
-#include "cli/flags.h"
+#include "cli/args.h"
 
 #include "base/duration.h"
 #include "base/text.h"
@@ -106,7 +106,7 @@ static void list_options(unsigned allowed, struct option *options)
     *options = (struct option){0};
 }
 
-static bool take_flag(struct flags *flags, unsigned allowed, int code, char *word,
+static bool take_flag(struct args *args, unsigned allowed, int code, char *word,
                       struct problem *problem)
 {
     int flag = flag_of(code, allowed);
@@ -115,13 +115,12 @@ static bool take_flag(struct flags *flags, unsigned allowed, int code, char *wor
     if (flag == FLAG_KINDS) /* without its value, which may be a password */
         return problem_set(problem, "unknown option %.*s", (int)strcspn(word, "="), word);
     const struct flag_row *row = &rows[flag];
-    flags->text[flag] = row->value ? optarg : word;
-    return !row->read || row->read(row, optarg, &flags->number[flag], problem) ||
+    args->text[flag] = row->value ? optarg : word;
+    return !row->read || row->read(row, optarg, &args->number[flag], problem) ||
            problem_set(problem, "--%s: %s", row->name, problem->text);
 }
 
-int flags_parse(struct flags *flags, unsigned allowed, int argc, char **argv,
-                struct problem *problem)
+int args_parse(struct args *args, unsigned allowed, int argc, char **argv, struct problem *problem)
 {
     struct option options[FLAG_KINDS + 1];
     list_options(allowed, options);
@@ -130,17 +129,17 @@ int flags_parse(struct flags *flags, unsigned allowed, int argc, char **argv,
         int code = getopt_long(argc, argv, "+:hs:w:", options, NULL);
         if (code == -1)
             return next;
-        if (!take_flag(flags, allowed, code, argv[next], problem))
+        if (!take_flag(args, allowed, code, argv[next], problem))
             return -1;
     }
 }
 
-int64_t flags_number(const struct flags *flags, enum flag flag, int64_t otherwise)
+int64_t args_number(const struct args *args, enum flag flag, int64_t otherwise)
 {
-    return flags->text[flag] ? flags->number[flag] : otherwise;
+    return args->text[flag] ? args->number[flag] : otherwise;
 }
 
-void flags_print_help(unsigned listed)
+void args_print_help(unsigned listed)
 {
     for (int flag = 0; flag < FLAG_KINDS; flag++) {
         const struct flag_row *row = &rows[flag];

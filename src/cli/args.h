@@ -40,15 +40,14 @@ enum flag {
 
 #define FLAGS_FOREVER INT64_MAX
 
-struct flags {
+struct args {
     char *text[FLAG_KINDS];     /* as given; NULL if it was not */
     int64_t number[FLAG_KINDS]; /* a count, or a duration in milliseconds; 0 if not given */
 };
 
 /* Reads the `allowed` flags that follow argv[0], up to the first other word or "--". Returns the
  * index of that word, or -1 with a problem. */
-int flags_parse(struct flags *flags, unsigned allowed, int argc, char **argv,
-                struct problem *problem);
+int args_parse(struct args *args, unsigned allowed, int argc, char **argv, struct problem *problem);
 
-int64_t flags_number(const struct flags *flags, enum flag flag, int64_t otherwise);
-void flags_print_help(unsigned listed);
+int64_t args_number(const struct args *args, enum flag flag, int64_t otherwise);
+void args_print_help(unsigned listed);

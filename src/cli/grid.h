@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-struct table {
+struct grid {
     const char *const *keys; /* one for each column, then NULL */
     struct text_list cells;  /* row by row */
 };
@@ -16,17 +16,17 @@ struct span_text {
 };
 
 /* Adds a row from the fields of `reply`. A key that ends in _ms is shown as a span. */
-void table_add(struct table *table, const struct parsed_reply *reply);
+void grid_add(struct grid *grid, const struct parsed_reply *reply);
 
 /* By the first column. */
-void table_sort(struct table *table);
+void grid_sort(struct grid *grid);
 
 /* Leaves out a column with nothing in it. Prints nothing if there are no rows. */
-void table_print(const struct table *table, FILE *out);
-void table_clear(struct table *table);
+void grid_print(const struct grid *grid, FILE *out);
+void grid_clear(struct grid *grid);
 
 /* One line of key=value fields. */
-void table_print_fields(const struct parsed_reply *reply);
+void grid_print_fields(const struct parsed_reply *reply);
 
 /* Rounded for reading: 250ms, 12.3s, 5m07s, 3h05m, 2d04h. */
-struct span_text table_span(int64_t ms);
+struct span_text grid_span(int64_t ms);

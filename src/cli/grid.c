@@ -1,4 +1,4 @@
-#include "cli/table.h"
+#include "cli/grid.h"
 
 #include "base/memory.h"
 
@@ -13,10 +13,10 @@ enum {
     GAP = 2,
 };
 
-static size_t count_columns(const struct table *table)
+static size_t count_columns(const struct grid *grid)
 {
     size_t count = 1;
-    while (table->keys[count])
+    while (grid->keys[count])
         count++;
     return count;
 }
@@ -47,12 +47,12 @@ static size_t show(const char *text, FILE *out)
     return columns;
 }
 
-void table_add(struct table *table, const struct parsed_reply *reply)
+void grid_add(struct grid *grid, const struct parsed_reply *reply)
 {
-    for (const char *const *key = table->keys; *key; key++) {
+    for (const char *const *key = grid->keys; *key; key++) {
         const char *value = reply_reader_field(reply, *key);
         int64_t ms = strstr(*key, SPAN_SUFFIX) ? reply_reader_number(reply, *key) : -1;
-        text_list_add(&table->cells, ms >= 0 ? table_span(ms).text : value ? value : "");
+        text_list_add(&grid->cells, ms >= 0 ? grid_span(ms).text : value ? value : "");
     }
 }
 
@@ -61,23 +61,23 @@ static int compare_rows(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-void table_sort(struct table *table)
+void grid_sort(struct grid *grid)
 {
-    size_t columns = count_columns(table);
-    if (table->cells.count)
-        qsort(table->cells.items, table->cells.count / columns, columns * sizeof(char *),
+    size_t columns = count_columns(grid);
+    if (grid->cells.count)
+        qsort(grid->cells.items, grid->cells.count / columns, columns * sizeof(char *),
               compare_rows);
 }
 
 /* 0 for a column with nothing in it. */
-static size_t measure(const struct table *table, size_t column, size_t columns)
+static size_t measure(const struct grid *grid, size_t column, size_t columns)
 {
     size_t widest = 0;
-    for (size_t i = column; i < table->cells.count; i += columns) {
-        size_t width = show(table->cells.items[i], NULL);
+    for (size_t i = column; i < grid->cells.count; i += columns) {
+        size_t width = show(grid->cells.items[i], NULL);
         widest = width > widest ? width : widest;
     }
-    size_t heading = heading_length(table->keys[column]);
+    size_t heading = heading_length(grid->keys[column]);
     return widest && heading > widest ? heading : widest;
 }
 
@@ -101,37 +101,37 @@ static char *make_heading(const char *key)
     return heading;
 }
 
-void table_print(const struct table *table, FILE *out)
+void grid_print(const struct grid *grid, FILE *out)
 {
-    if (!table->cells.count)
+    if (!grid->cells.count)
         return;
-    size_t columns = count_columns(table);
+    size_t columns = count_columns(grid);
     size_t *widths = memory_resize(NULL, columns, sizeof *widths);
     struct text_list headings = {memory_resize(NULL, columns, sizeof(char *)), columns};
     for (size_t i = 0; i < columns; i++) {
-        widths[i] = measure(table, i, columns);
-        headings.items[i] = make_heading(table->keys[i]);
+        widths[i] = measure(grid, i, columns);
+        headings.items[i] = make_heading(grid->keys[i]);
     }
     print_row(headings.items, widths, columns, out);
-    for (size_t i = 0; i < table->cells.count; i += columns)
-        print_row(table->cells.items + i, widths, columns, out);
+    for (size_t i = 0; i < grid->cells.count; i += columns)
+        print_row(grid->cells.items + i, widths, columns, out);
     text_list_clear(&headings);
     free(widths);
 }
 
-void table_clear(struct table *table)
+void grid_clear(struct grid *grid)
 {
-    text_list_clear(&table->cells);
+    text_list_clear(&grid->cells);
 }
 
-void table_print_fields(const struct parsed_reply *reply)
+void grid_print_fields(const struct parsed_reply *reply)
 {
     for (size_t i = 0; i < reply->field_count; i++)
         printf("%s%s=%s", i ? " " : "", reply->fields[i].key, reply->fields[i].value);
     putchar('\n');
 }
 
-struct span_text table_span(int64_t ms)
+struct span_text grid_span(int64_t ms)
 {
     struct span_text span;
     long long seconds = ms / 1000;
