@@ -1,0 +1,49 @@
+# shellcheck shell=sh
+# The package's life: install, open to other hosts, reload, upgrade, purge.
+settings=/etc/lockbroker/lockbrokerd.conf
+
+dpkg --install /payload/lockbroker.deb
+systemctl is-enabled lockbrokerd
+lockbroker run a -- true
+answers 'LOCK kept 10m KEEP' '^OK'
+property StatusText | grep 'Redis is up'
+grep 'open files *65536' "/proc/$(property MainPID)/limits"
+systemd-analyze verify --man=no --recursive-errors=no lockbrokerd.service lockbrokerd.socket
+systemd-analyze security --threshold=12 lockbrokerd.service | tail -n 1 | grep -E ' (0\..|1\.[012]) '
+ls /usr/share/man/man1/lockbroker.1.gz /usr/share/man/man5/lockbrokerd.conf.5.gz \
+    /usr/share/man/man8/lockbrokerd.8.gz /usr/share/bash-completion/completions/lockbroker
+
+# The sandbox lets it read a password that other users cannot, and make a unix socket.
+echo secret | install -m 640 -g lockbroker /dev/stdin /etc/lockbroker/password
+cat > $settings << END
+listen = [ "0.0.0.0:7654", "unix:/run/lockbroker/socket" ];
+users = ( { name = "a"; password_file = "password"; } );
+END
+systemctl restart lockbrokerd
+answers 'AUTH a secret\nLOCK kept' '^BUSY' -U /run/lockbroker/socket
+
+echo changed > /etc/lockbroker/password
+systemctl reload lockbrokerd
+eventually logged info 'reloaded the settings'
+answers 'AUTH a changed' '^OK'
+
+cp $settings /tmp/good
+echo mistake > $settings
+if systemctl reload lockbrokerd; then exit 1; fi
+
+# These settings are valid, but would leave the open address without users.
+: > $settings
+systemctl reload lockbrokerd
+eventually logged err 'reload failed, nothing changed: anyone who can reach 0.0.0.0:7654'
+answers 'LOCK b' '^ERR AUTH'
+cp /tmp/good $settings
+
+before=$(property MainPID)
+dpkg --install /payload/lockbroker.deb
+test "$(property MainPID)" != "$before"
+answers 'AUTH a changed\nLOCK kept' '^BUSY'
+
+dpkg --purge lockbroker
+test "$(property MainPID)" = 0
+test ! -e $settings
+test ! -e /var/lib/private/lockbroker
