@@ -84,7 +84,7 @@ clean:
 PACKAGES = CC='$(CC)' sh conf/packages.sh
 
 deps:
-	@$(PACKAGES) install build run test $(filter test-full bench deb,$(MAKECMDGOALS))
+	@$(PACKAGES) install build run test $(filter test-full bench deb lint fuzz,$(MAKECMDGOALS))
 
 have-%-packages: FORCE $(filter deps,$(MAKECMDGOALS))
 	@$(PACKAGES) check $*
@@ -115,6 +115,7 @@ install: all
 	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/lockbroker' conf/lockbrokerd.conf conf/alerts.yml
 	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/doc/lockbroker' README.md
 	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/doc/lockbroker/docs' docs/*.md
+	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/doc/lockbroker/docs/examples' docs/examples/*.*
 	test -e '$(DESTDIR)$(CONFIGURATION)' || \
 	    install -D -m 644 conf/lockbrokerd.conf '$(DESTDIR)$(CONFIGURATION)'
 

@@ -40,6 +40,7 @@ missing_for() {
         program "${REDIS_SERVER:-redis-server}" || echo redis-server
         program nc || echo netcat-openbsd
         program telnet || echo telnet
+        program tmux || echo tmux
         program openssl || echo openssl
         ;;
     test-full)
@@ -56,6 +57,17 @@ missing_for() {
         ;;
     bench)
         program poolcounterd || echo poolcounter
+        ;;
+    lint)
+        for tool in clang-format clang-tidy shellcheck mypy; do
+            program $tool || echo $tool
+        done
+        program luacheck || echo lua-check
+        ;;
+    fuzz)
+        program clang || echo clang
+        ls "$(clang --print-runtime-dir 2> /dev/null)"/libclang_rt.fuzzer* > /dev/null 2>&1 ||
+            echo libclang-rt-dev
         ;;
     deb)
         program dpkg-shlibdeps || echo dpkg-dev

@@ -40,10 +40,10 @@ static struct test_daemon *start(const char *members)
 /* Trusts server.pem as it is now, and shows the certificate `identity` if there is one. */
 static struct test_process *send_over_tls(const char *identity, const char *request)
 {
-    struct test_process *client = test_process_start(test_process_join(
-        ARGS("openssl", "s_client", "-quiet", "-verify_return_error", "-CAfile", pem("server"),
-             "-connect", test_format("127.0.0.1:%d", tls_port)),
-        identity ? ARGS("-cert", pem(identity), "-key", key(identity)) : NULL));
+    struct test_process *client = test_process_start(
+        test_process_join(ARGS("openssl", "s_client", "-quiet", "-verify_return_error", "-CAfile",
+                               pem("server"), "-connect", test_format("127.0.0.1:%d", tls_port)),
+                          identity ? ARGS("-cert", pem(identity), "-key", key(identity)) : NULL));
     test_process_write(client, request);
     return client;
 }

@@ -18,8 +18,9 @@ static struct test_client *sign_in(const struct test_daemon *daemon, const char 
 TEST(little_is_allowed_before_auth)
 {
     static const char *const refused[] = {
-        "LOCK a", "UNLOCK a", "RENEW a", "INFO a",   "LIST",
-        "STATS",  "BREAK a",  "CANCEL 1", "RESUME a 0123456789abcdef0123456789abcdef",
+        "LOCK a",  "UNLOCK a", "RENEW a",
+        "INFO a",  "LIST",     "STATS",
+        "BREAK a", "CANCEL 1", "RESUME a 0123456789abcdef0123456789abcdef",
     };
     struct test_client *client = test_client_connect(test_daemon_start(NULL, USERS));
     for (size_t i = 0; i < COUNT_OF(refused); i++)
@@ -94,8 +95,7 @@ TEST(only_an_admin_breaks_and_is_logged)
     EXPECT(billing, "LOCK b/1", "OK *");
     EXPECT(billing, "BREAK b/1", "ERR DENIED *");
     EXPECT(sign_in(daemon, AS_OPS), "BREAK b/1", "OK released=1");
-    const char *log = test_daemon_await_log(daemon, "listening on");
-    ck_assert(strstr(log, "b/1") && strstr(log, "ops"));
+    ck_assert(test_matches(test_daemon_await_log(daemon, "BREAK of"), "BREAK of b/1 *user=ops*"));
 }
 
 TEST(a_reload_changes_users_and_drops_nobody)
@@ -110,7 +110,7 @@ TEST(a_reload_changes_users_and_drops_nobody)
 
     EXPECT(sign_in(daemon, "AUTH new p"), "LOCK b/1", "BUSY*");
     EXPECT(ops, "BREAK b/1", "ERR DENIED *");
-    EXPECT(billing, "LOCK b/2", "ERR [AD]*");
+    EXPECT(billing, "LOCK b/2", "ERR DENIED *");
     EXPECT(billing, "UNLOCK b/1", "OK count=0");
     EXPECT(test_client_connect(daemon), AS_BILLING, "ERR AUTH *");
 }
@@ -131,9 +131,8 @@ TEST(a_reload_that_adds_users_ends_anonymous_access)
 TEST(no_password_or_token_is_logged)
 {
     struct test_redis *redis = test_redis_start(ARGS("--requirepass", "hunter2"));
-    struct test_daemon *daemon =
-        test_daemon_start_at(test_format("redis://:hunter2@127.0.0.1:%d", redis->port),
-                             "log_level = \"debug\";" USERS);
+    struct test_daemon *daemon = test_daemon_start_at(
+        test_format("redis://:hunter2@127.0.0.1:%d", redis->port), "log_level = \"debug\";" USERS);
     EXPECT(test_client_connect(daemon), "AUTH hunter2 ops", "ERR AUTH *");
     EXPECT(test_client_connect(daemon), "AUTH hunter2", "ERR *");
     EXPECT(test_client_connect(daemon), "hunter2", "ERR *");
@@ -157,5 +156,6 @@ TEST(a_wrong_redis_password_is_reported_but_not_shown)
         test_daemon_start_at(test_format("redis://:hunter2@127.0.0.1:%d", redis->port), "");
     const char *reply = EXPECT(test_client_connect(daemon), "LOCK a", "ERR UNAVAILABLE *");
     test_daemon_await_log(daemon, "WRONGPASS");
-    ck_assert(!strstr(reply, "hunter2") && !strstr(test_process_output(daemon->process), "hunter2"));
+    ck_assert(!strstr(reply, "hunter2") &&
+              !strstr(test_process_output(daemon->process), "hunter2"));
 }

@@ -32,8 +32,8 @@ static void assert_refused(const char *address, const char *cause)
 TEST(tcp_and_unix_listeners_serve_the_same_locks)
 {
     const char *path = test_file_path("socket");
-    struct test_daemon *daemon = test_daemon_launch(
-        test_format("listen = [ \"unix:%s\", \"localhost:0\" ];", path), NULL);
+    struct test_daemon *daemon =
+        test_daemon_launch(test_format("listen = [ \"unix:%s\", \"localhost:0\" ];", path), NULL);
     test_daemon_await_listening(daemon);
     EXPECT(connect_unix(path), "LOCK a", "OK *");
     EXPECT(test_client_connect(daemon), "LOCK a", "BUSY*");
@@ -46,7 +46,8 @@ FULL_TEST(ipv6_is_served)
 {
     static const char announcement[] = "listening on [::1]:";
     struct test_daemon *daemon = test_daemon_launch("", ARGS("--listen", "[::1]:0"));
-    long port = strtol(test_daemon_await_log(daemon, announcement) + strlen(announcement), NULL, 10);
+    long port =
+        strtol(test_daemon_await_log(daemon, announcement) + strlen(announcement), NULL, 10);
     struct sockaddr_in6 name = {
         .sin6_family = AF_INET6, .sin6_port = htons((uint16_t)port), .sin6_addr = in6addr_loopback};
     struct test_client *client = connect_to(&name, sizeof name);
@@ -77,9 +78,9 @@ TEST(a_port_in_use_is_named)
 
 TEST(the_descriptor_limit_is_raised_and_a_low_one_is_named)
 {
-    struct test_process *daemon = test_process_start(
-        ARGS("prlimit", "--nofile=100:500", test_file_built("lockbrokerd"), "--listen",
-             "127.0.0.1:0", "--data-dir", test_file_path("data")));
+    struct test_process *daemon =
+        test_process_start(ARGS("prlimit", "--nofile=100:500", test_file_built("lockbrokerd"),
+                                "--listen", "127.0.0.1:0", "--data-dir", test_file_path("data")));
     daemon->ends_cleanly = true;
     test_process_await(daemon, "limit of 500 open files is too low for clients.max = 10000");
     test_process_await(daemon, "listening on");

@@ -47,6 +47,7 @@ make_root() {
 
 # Runs after make_root, so it changes only the copy.
 replace_units() {
+    test -e /payload/script.sh
     units=/usr/lib/systemd/system
     cp "$units/systemd-journald.service" "$units/systemd-journald.socket" /tmp
     rm -rf "$units" /etc/systemd/system /usr/local/lib/systemd /usr/lib/systemd/system-generators \

@@ -55,13 +55,12 @@ static void pretend_hiredis_is_missing(int user)
     setenv("PATH", test_format("%s:%s", test_file_make_directory("bin"), path), true);
     add_program("bin/id", test_format("echo %d", user));
     add_program("bin/sudo", "echo sudo; exec \"$@\"");
-    add_program("bin/apt-get", test_format("echo apt-get \"$@\"; [ $1 = update ] || touch '%s'",
-                                           installed));
-    add_program("bin/pkg-config",
-                test_format("case $* in *exists*libsystemd) exit 0;; *libsystemd*) exit 0;;"
-                            "*hiredis*) [ -e '%s' ] || exit 1;; esac\n"
-                            "PATH='%s' exec pkg-config \"$@\"",
-                            installed, path));
+    add_program("bin/apt-get",
+                test_format("echo apt-get \"$@\"; [ $1 = update ] || touch '%s'", installed));
+    add_program("bin/pkg-config", test_format("case $* in *libsystemd*) exit 0;;"
+                                              "*hiredis*) [ -e '%s' ] || exit 1;; esac\n"
+                                              "PATH='%s' exec pkg-config \"$@\"",
+                                              installed, path));
 }
 
 TEST_EACH(deps_installs_what_is_missing_before_anything_is_built, 2)
