@@ -111,7 +111,10 @@ static void await_events(struct connection *connection)
     stream_watch(connection->stream, !is_full && stream_state(connection->stream) == STREAM_OPEN,
                  has_output);
     watch_for_stall(connection, is_full || has_output);
-    ring_by(connection, connection->yields ? 0 : pipeline->penalty_ends);
+    if (connection->yields)
+        ring_by(connection, 0);
+    if (!is_full) /* or the ticks see to it, while a past deadline would spin */
+        ring_by(connection, pipeline->penalty_ends);
     ring_by(connection, sign_in_deadline(connection));
     ring_by(connection, heartbeat_deadline(connection));
 }

@@ -266,6 +266,8 @@ static bool may_overlap(const struct pipeline *pipeline, const struct exchange *
 
 static bool may_start(struct pipeline *pipeline, const struct exchange *next)
 {
+    if (pipeline->penalty_ends != NEVER)
+        return clock_now() >= pipeline->penalty_ends;
     if (pipeline->running >= MAX_RUNNING)
         return false;
     if (!TAILQ_EMPTY(&pipeline->in_order))
@@ -277,19 +279,6 @@ static bool may_start(struct pipeline *pipeline, const struct exchange *next)
         /* Until its OK is sent, a KEEP hold would be released with the rest. */
         return TAILQ_EMPTY(&pipeline->any_order) && TAILQ_EMPTY(&pipeline->unsent);
     }
-    return true;
-}
-
-/* False while a failed AUTH still holds everything back. */
-static bool serve_penalty(struct pipeline *pipeline)
-{
-    if (pipeline->penalty_ends == NEVER)
-        return true;
-    if (clock_now() < pipeline->penalty_ends)
-        return false;
-    pipeline->penalty_ends = NEVER;
-    refuse(pipeline, pipeline->next, "AUTH", "wrong user or password");
-    pipeline->next = NULL;
     return true;
 }
 
@@ -321,13 +310,18 @@ bool pipeline_run(struct pipeline *pipeline)
 {
     for (size_t starts = 0; takes_requests(pipeline); starts++) {
         give_back_lapsed(pipeline);
-        struct exchange *next = serve_penalty(pipeline) ? parse_next(pipeline) : NULL;
+        struct exchange *next = parse_next(pipeline);
         if (!next || !may_start(pipeline, next))
             return false;
         if (starts == STARTS_PER_TURN || !pipeline_has_room(pipeline))
             return true;
         pipeline->next = NULL;
-        start(pipeline, next);
+        if (pipeline->penalty_ends == NEVER) {
+            start(pipeline, next);
+        } else {
+            pipeline->penalty_ends = NEVER;
+            refuse(pipeline, next, "AUTH", "wrong user or password");
+        }
     }
     return false;
 }
