@@ -135,22 +135,29 @@ static void on_hold_ends(void *context)
         alarm_set(load->hold_ends, worker->since + load->plan->hold);
 }
 
+static struct worker *find_asker(struct lane *lane, const struct load_answer *answer)
+{
+    const struct load_plan *plan = lane->load->plan;
+    if (!answer->tagged)
+        return TAILQ_FIRST(&lane->awaiting);
+    if (answer->worker >= plan->connections * plan->pipeline)
+        return NULL;
+    struct worker *worker = &lane->load->workers[answer->worker];
+    return worker->lane == lane && worker->awaits_reply ? worker : NULL;
+}
+
 static void on_reply(struct lane *lane, const char *line)
 {
     struct load *load = lane->load;
-    size_t number = SIZE_MAX;
-    enum load_answer answer = load->dialect->read(line, &number);
-    struct worker *worker = number < load->plan->connections * load->plan->pipeline
-                                ? &load->workers[number]
-                                : TAILQ_FIRST(&lane->awaiting);
-    if (answer == LOAD_FAILED || !worker || worker->lane != lane || !worker->awaits_reply ||
-        (answer == LOAD_BUSY && worker->has_lock)) {
+    struct load_answer answer = load->dialect->read(line);
+    struct worker *worker = find_asker(lane, &answer);
+    if (!worker || !(answer.done || (answer.busy && !worker->has_lock))) {
         fail(load, "unexpected reply", line);
         return;
     }
     TAILQ_REMOVE(&lane->awaiting, worker, link);
     worker->awaits_reply = false;
-    if (answer == LOAD_BUSY) {
+    if (answer.busy) {
         load->result->retries++;
         add_request(load, worker);
     } else if (!worker->has_lock) {

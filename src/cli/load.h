@@ -26,17 +26,19 @@ struct load_request {
     bool unlock;
 };
 
-enum load_answer {
-    LOAD_DONE,
-    LOAD_BUSY, /* the worker tries again at once */
-    LOAD_FAILED,
+/* A reply that is neither done nor busy ends the run. */
+struct load_answer {
+    bool done;
+    bool busy;     /* the worker tries again at once */
+    bool tagged;   /* if not, it is for the connection's oldest request */
+    size_t worker; /* of a tagged reply */
 };
 
 struct load_dialect {
     /* Writes at most LOAD_MAX_REQUEST bytes, and returns their end. */
     char *(*write)(char *out, const struct load_request *request);
-    /* Every reply is one line. Sets `worker` only if replies can come out of order. */
-    enum load_answer (*read)(const char *line, size_t *worker);
+    /* Every reply is one line. */
+    struct load_answer (*read)(const char *line);
 };
 
 struct load_result {

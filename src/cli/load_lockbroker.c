@@ -19,16 +19,17 @@ static char *write_request(char *out, const struct load_request *request)
     return stpcpy(out, "\n");
 }
 
-static enum load_answer read_reply(const char *line, size_t *worker)
+static struct load_answer read_reply(const char *line)
 {
-    if (*line == '@') {
+    struct load_answer answer = {.tagged = *line == '@'};
+    if (answer.tagged) {
         char *end = NULL;
-        *worker = strtoul(line + 1, &end, 10);
+        answer.worker = strtoul(line + 1, &end, 10);
         line = end + (*end == ' ');
     }
-    if (text_starts_with(line, "OK"))
-        return LOAD_DONE;
-    return text_starts_with(line, "BUSY") ? LOAD_BUSY : LOAD_FAILED;
+    answer.done = text_starts_with(line, "OK");
+    answer.busy = !answer.done && text_starts_with(line, "BUSY");
+    return answer;
 }
 
 const struct load_dialect load_lockbroker = {write_request, read_reply};

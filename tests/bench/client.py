@@ -1,0 +1,92 @@
+"""Small blocking clients, for setting a scene and timing single events. Load comes from loadgen."""
+
+import socket
+import time
+from collections.abc import Callable, Sequence
+
+Address = tuple[str, int]
+
+PATIENCE_SECONDS = 60
+CHUNK = 500
+
+
+class BenchError(Exception):
+    """The benchmark cannot go on, or its figures would mean nothing."""
+
+
+def wait_until(condition: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise BenchError(f"gave up waiting for {what}")
+        time.sleep(0.005)
+
+
+def fields(line: str) -> dict[str, str]:
+    return dict(word.split("=", 1) for word in line.split() if "=" in word)
+
+
+class Client:
+    def __init__(self, address: Address) -> None:
+        self.socket = socket.create_connection(address, PATIENCE_SECONDS)
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.input = self.socket.makefile("rb")
+
+    def close(self) -> None:
+        self.input.close()
+        self.socket.close()
+
+    def send(self, *lines: str) -> None:
+        self.socket.sendall("".join(line + "\n" for line in lines).encode())
+
+    def expect(self, start: str = "OK") -> str:
+        line = self.input.readline().decode().rstrip()
+        if not line.startswith(start):
+            raise BenchError(f"expected {start!r}, but got {line!r}")
+        return line
+
+    def ask(self, request: str) -> str:
+        self.send(request)
+        return self.expect()
+
+    def ask_all(self, requests: Sequence[str]) -> None:
+        for first in range(0, len(requests), CHUNK):
+            chunk = requests[first : first + CHUNK]
+            self.send(*chunk)
+            for _ in chunk:
+                self.expect()
+
+    def stat(self, key: str) -> int:
+        return int(fields(self.ask("STATS"))[key])
+
+
+class RedisClient(Client):
+    def call(self, command: str) -> list[str]:
+        """The reply, with nested arrays flattened."""
+        self.send(command)
+        return self._read()
+
+    def _read(self) -> list[str]:
+        line = self.expect("")
+        kind, rest = line[:1], line[1:]
+        if kind == "*":
+            return [word for _ in range(int(rest)) for word in self._read()]
+        if kind == "$":
+            return [self.input.read(int(rest) + 2)[:-2].decode(errors="replace")]
+        if kind not in ("+", ":"):
+            raise BenchError(f"Redis said {line!r}")
+        return [rest]
+
+    def info(self, key: str) -> str:
+        return fields(self.call("INFO")[0].replace(":", "="))[key]
+
+    def lock_keys(self) -> int:
+        """All keys but the daemons' one lasting key."""
+        return int(self.call("DBSIZE")[0]) - 1
+
+    def slowest_call_us(self) -> int:
+        self.send("SLOWLOG GET 1000000")
+        slowest = 0
+        for _ in range(int(self.expect("*")[1:])):
+            slowest = max(slowest, int(self._read()[2]))
+        return slowest
