@@ -3,8 +3,8 @@
 
 #include <unistd.h>
 
-static const char *const columns[] = {"name",    "mode",   "limit", "holders",
-                                      "waiters", "ttl_ms", NULL};
+static const char *const columns[] = {"name",    "mode",   "limit",   "holders",
+                                      "waiters", "ttl_ms", "held_ms", NULL};
 
 static int list(struct remote *remote, const struct cmd_line *line)
 {

@@ -61,11 +61,13 @@ static enum exit_status print_daemon(struct top *top, FILE *out)
     return STATUS_OK;
 }
 
-static void print_ranking(const char *title, const struct grid *grid, size_t among, bool is_all,
+static void print_ranking(const char *title, const struct grid *grid, const struct survey *survey,
                           FILE *out)
 {
-    fprintf(out, "\n%s, of %s%zu lock%s%s\n", title, is_all ? "" : "the first ", among,
-            among == 1 ? "" : "s", is_all ? "" : " (a PREFIX narrows it)");
+    if (survey->complete)
+        fprintf(out, "\n%s\n", title);
+    else
+        fprintf(out, "\n%s, of the first %zu locks; a PREFIX narrows it\n", title, survey->listed);
     grid_print(grid, out);
     if (!grid->cells.count)
         fputs("none\n", out);
@@ -78,9 +80,8 @@ static enum exit_status print_locks(const struct top *top, FILE *out)
     struct survey survey;
     enum exit_status status = survey_take(&survey, top->remote, top->prefix, rows_each);
     if (status == STATUS_OK) {
-        print_ranking("Most contended", &survey.contended, survey.listed, survey.complete, out);
-        print_ranking("Oldest holders", &survey.oldest, survey.inspected,
-                      survey.inspected == survey.listed, out);
+        print_ranking("Most contended", &survey.contended, &survey, out);
+        print_ranking("Oldest holders", &survey.oldest, &survey, out);
     }
     survey_clear(&survey);
     return status;

@@ -5,16 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    PIPELINE_DEPTH = 100,
-};
-
 /* The name comes last, where a long one can run off the screen. */
 static const char *const contended_columns[] = {"waiters", "holders", "mode",
                                                 "ttl_ms",  "name",    NULL};
 static const char *const oldest_columns[] = {"held_ms", "state", "client", "addr", "name", NULL};
+static const char *const name_column[] = {"name", NULL};
 
-/* Keeps the rows of a table with the highest scores, highest first. */
+/* Keeps the rows of a grid with the highest scores, highest first. */
 struct ranking {
     struct grid *grid;
     size_t columns;
@@ -53,7 +50,7 @@ static void rank(struct ranking *ranking, const struct parsed_reply *item, int64
 }
 
 static enum exit_status list_locks(struct survey *survey, struct remote *remote, const char *prefix,
-                                   struct ranking *contended, struct text_list *names)
+                                   struct ranking *contended, struct ranking *longest_held)
 {
     enum exit_status status = remote_list(remote, prefix);
     while (status == STATUS_OK && remote->reply.status == REPLY_STATUS_ITEM) {
@@ -62,12 +59,10 @@ static enum exit_status list_locks(struct survey *survey, struct remote *remote,
             return remote_open(remote);
         }
         survey->listed++;
-        const char *name = reply_reader_field(&remote->reply, "name");
         int64_t waiters = reply_reader_number(&remote->reply, "waiters");
         if (waiters > 0)
             rank(contended, &remote->reply, waiters);
-        if (name && names->count < SURVEY_MAX_INSPECTED)
-            text_list_add(names, name);
+        rank(longest_held, &remote->reply, reply_reader_number(&remote->reply, "held_ms"));
         status = remote_read(remote);
     }
     survey->complete = true;
@@ -78,27 +73,13 @@ static enum exit_status read_holders(struct remote *remote, const char *name,
                                      struct ranking *oldest)
 {
     struct parsed_reply *item = &remote->reply;
-    enum exit_status status = STATUS_OK;
-    while (remote_next_item(remote, &status)) {
+    enum exit_status status = remote_send(remote, "INFO %s", name);
+    while (status == STATUS_OK && remote_next_item(remote, &status)) {
         int64_t held_ms = reply_reader_number(item, "held_ms");
         if (held_ms >= 0 && item->field_count < REPLY_READER_MAX_FIELDS) {
             item->fields[item->field_count++] = (struct reply_pair){"name", name};
             rank(oldest, item, held_ms);
         }
-    }
-    return status;
-}
-
-static enum exit_status inspect_locks(struct remote *remote, const struct text_list *names,
-                                      struct ranking *oldest)
-{
-    enum exit_status status = STATUS_OK;
-    size_t sent = 0;
-    for (size_t read = 0; read < names->count && status == STATUS_OK; read++) {
-        while (status == STATUS_OK && sent < names->count && sent < read + PIPELINE_DEPTH)
-            status = remote_send(remote, "INFO %s", names->items[sent++]);
-        if (status == STATUS_OK)
-            status = read_holders(remote, names->items[read], oldest);
     }
     return status;
 }
@@ -110,12 +91,13 @@ enum exit_status survey_take(struct survey *survey, struct remote *remote, const
     struct ranking contended = {&survey->contended, COUNT_OF(contended_columns) - 1,
                                 .capacity = rows};
     struct ranking oldest = {&survey->oldest, COUNT_OF(oldest_columns) - 1, .capacity = rows};
-    struct text_list names = {0};
-    enum exit_status status = list_locks(survey, remote, prefix, &contended, &names);
-    if (status == STATUS_OK)
-        status = inspect_locks(remote, &names, &oldest);
-    survey->inspected = names.count;
-    text_list_clear(&names);
+    struct grid names = {.keys = name_column};
+    struct ranking longest_held = {&names, 1, .capacity = rows};
+    enum exit_status status = list_locks(survey, remote, prefix, &contended, &longest_held);
+    for (size_t i = 0; i < names.cells.count && status == STATUS_OK; i++)
+        status = read_holders(remote, names.cells.items[i], &oldest);
+    grid_clear(&names);
+    free(longest_held.scores);
     free(contended.scores);
     free(oldest.scores);
     return status;

@@ -4,21 +4,18 @@
 #include "cli/grid.h"
 #include "cli/remote.h"
 
-/* Bounds on the work that one look asks of Redis. */
 enum {
-    SURVEY_MAX_LISTED = 50000,
-    SURVEY_MAX_INSPECTED = 2000,
+    SURVEY_MAX_LISTED = 50000, /* bounds the work that one look asks of Redis */
 };
 
 struct survey {
     struct grid contended;
     struct grid oldest;
     size_t listed;
-    size_t inspected;
     bool complete; /* every lock was listed */
 };
 
-/* Each table gets `rows` rows at most. Call survey_clear whatever it returns. */
+/* Each grid gets `rows` rows at most. Call survey_clear whatever it returns. */
 enum exit_status survey_take(struct survey *survey, struct remote *remote, const char *prefix,
                              size_t rows);
 void survey_clear(struct survey *survey);
