@@ -1,0 +1,174 @@
+/* Writes the arguments that lua/dispatch.lua reads. This is the hot path, hence no printf. */
+#include "redis/batch.h"
+
+#include <string.h>
+#include <utstring.h>
+
+enum {
+    FIXED_ARGUMENTS = 11, /* the command's three, two keys, and six about the batch */
+    SESSION_DIGITS = 12,
+    NUMBER_SIZE = 21,
+    /* A page of SCAN. In Cluster most of it is other buckets' keys, which cost little. */
+    LIST_STEP = 250,
+    CLUSTER_LIST_STEP = 2000,
+};
+
+static const struct {
+    const char *verb;
+    unsigned arguments;
+} forms[] = {
+    [OP_LOCK] = {"lock", 5},         [OP_CLAIM] = {"claim", 5},
+    [OP_WITHDRAW] = {"withdraw", 4}, [OP_RELEASE] = {"release", 2},
+    [OP_EXTEND] = {"extend", 3},     [OP_UPDATE] = {"update", 4},
+    [OP_RESUME] = {"resume", 3},     [OP_INFO] = {"info", 1},
+    [OP_LIST] = {"list", 2},         [OP_BREAK] = {"break", 2},
+};
+
+static UT_string out;
+
+/* Writes at `at`, which has NUMBER_SIZE bytes, and returns the end. */
+static char *write_number(char *at, int64_t number)
+{
+    if (number < 0) {
+        *at++ = '-';
+        number = -number;
+    }
+    char *end = at + 1;
+    for (int64_t rest = number / 10; rest > 0; rest /= 10)
+        end++;
+    *end = '\0';
+    for (char *digit = end; digit > at; number /= 10)
+        *--digit = (char)('0' + number % 10);
+    return end;
+}
+
+static char *write_line(char *at, char type, size_t number)
+{
+    *at++ = type;
+    return mempcpy(write_number(at, (int64_t)number), "\r\n", 2);
+}
+
+/* One argument, made of three strings. */
+static void put_joined(const char *first, const char *second, const char *third)
+{
+    size_t sizes[] = {strlen(first), strlen(second), strlen(third)};
+    size_t size = sizes[0] + sizes[1] + sizes[2];
+    utstring_reserve(&out, size + 2 * (size_t)NUMBER_SIZE);
+    char *at = write_line(out.d + out.i, '$', size);
+    at = mempcpy(mempcpy(mempcpy(at, first, sizes[0]), second, sizes[1]), third, sizes[2]);
+    out.i = (size_t)((char *)mempcpy(at, "\r\n", 2) - out.d);
+}
+
+static void put(const char *text)
+{
+    put_joined(text, "", "");
+}
+
+static void put_number(int64_t number)
+{
+    char text[NUMBER_SIZE];
+    write_number(text, number);
+    put(text);
+}
+
+static void put_hold(const struct op *op, const struct keys *keys)
+{
+    put(token_format(op->token).text);
+    char digits[SESSION_DIGITS + 1] = "";
+    for (unsigned i = 0; i < SESSION_DIGITS; i++)
+        digits[i] = "0123456789abcdef"[op->session >> 4 * (SESSION_DIGITS - 1 - i) & 0xf];
+    if (op->session)
+        put_joined(keys->id, digits, "");
+    else
+        put("");
+}
+
+static void put_terms(const struct terms *terms)
+{
+    char text[5 * NUMBER_SIZE];
+    char *at = write_number(text, terms->ttl_ms);
+    *at++ = ' ';
+    *at++ = (char)terms->style;
+    const int64_t rest[] = {terms->kind, terms->min_hold_ms, terms->max_hold_ms};
+    for (size_t i = 0; i < sizeof rest / sizeof rest[0]; i++) {
+        *at++ = ' ';
+        at = write_number(at, rest[i]);
+    }
+    put(text);
+}
+
+static void put_labels(const struct op *op)
+{
+    const char *joint = *op->labels ? " owner=" : "owner=";
+    put_joined(op->labels, *op->owner ? joint : "", op->owner);
+}
+
+static void put_op(const struct op *op, const struct keys *keys)
+{
+    put(forms[op->kind].verb);
+    if (op->page)
+        put(op->page->cursor);
+    else
+        put_hold(op, keys);
+
+    switch (op->kind) {
+    case OP_LOCK:
+    case OP_CLAIM:
+    case OP_WITHDRAW:
+        put_terms(op->terms);
+        put_labels(op);
+        if (op->kind != OP_WITHDRAW)
+            put_number(op->kind == OP_LOCK ? op->max_waiters : op->ticket);
+        break;
+    case OP_UPDATE:
+        put_number(op->count);
+        put_number(op->ttl_ms);
+        break;
+    case OP_EXTEND:
+        put_number(op->ttl_ms);
+        break;
+    case OP_RESUME:
+        put_labels(op);
+        break;
+    case OP_LIST:
+        put_number(keys->is_cluster ? CLUSTER_LIST_STEP : LIST_STEP);
+        break;
+    case OP_BREAK:
+        put_number(op->fence);
+        break;
+    case OP_RELEASE:
+    case OP_INFO:
+        break;
+    }
+}
+
+const char *batch_encode(const struct batch *batch, const struct keys *keys, const char *stem,
+                         const char *sha, size_t *size)
+{
+    const struct op *op;
+    size_t arguments = FIXED_ARGUMENTS;
+    STAILQ_FOREACH (op, &batch->ops, link)
+        arguments += 2 + forms[op->kind].arguments;
+    out.i = 0;
+    utstring_reserve(&out, 2 * (size_t)NUMBER_SIZE);
+    out.i = (size_t)(write_line(out.d, '*', arguments) - out.d);
+
+    put("EVALSHA");
+    put(sha);
+    put_number(2 + (int64_t)batch->count);
+    put_joined(stem, "lockbroker state", "");
+    put_joined(stem, "lockbroker absent", "");
+    STAILQ_FOREACH (op, &batch->ops, link)
+        put_joined(stem, op->name, "");
+
+    put(keys->id);
+    put(keys->broker);
+    put(keys->prefix);
+    put_number((int64_t)batch->serial);
+    put_number((int64_t)batch->after);
+    put_number(batch->deadline_ms);
+    STAILQ_FOREACH (op, &batch->ops, link)
+        put_op(op, keys);
+    *size = out.i;
+    return out.d;
+}
