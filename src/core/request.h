@@ -58,11 +58,13 @@ struct request {
 
     /* The core's own. */
     struct client *client;
-    struct hold *hold; /* that it waits for, or is in line for */
-    struct job *job;   /* that will answer it */
+    struct hold *hold;       /* that it waits for, or is in line for */
+    struct job *job;         /* that will answer it */
+    struct listing *listing; /* the same, for INFO, LIST and BREAK */
     usec started;
     usec gives_up;
     bool is_last_step; /* nothing more will be sent to Redis to answer it */
+    bool is_in_line;
     LIST_ENTRY(request) of_client;
-    struct request *next_in_line;
+    TAILQ_ENTRY(request) in_line;
 };

@@ -8,8 +8,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { REPLY_RESULTS = 2, REPLY_MAIL, REPLY_WOKEN, REPLY_WARNING };
-enum { FLAG_CAPPED = 1, FLAG_REJOINED = 2 };
+enum {
+    REPLY_RESULTS = 2,
+    REPLY_MAIL,
+    REPLY_WOKEN,
+    REPLY_WARNING
+};
+enum {
+    FLAG_CAPPED = 1,
+    FLAG_REJOINED = 2
+};
 
 static int64_t number_at(const redisReply *reply, size_t index)
 {

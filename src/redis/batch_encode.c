@@ -17,11 +17,10 @@ static const struct {
     const char *verb;
     unsigned arguments;
 } forms[] = {
-    [OP_LOCK] = {"lock", 5},         [OP_CLAIM] = {"claim", 5},
-    [OP_WITHDRAW] = {"withdraw", 4}, [OP_RELEASE] = {"release", 2},
-    [OP_EXTEND] = {"extend", 3},     [OP_UPDATE] = {"update", 4},
-    [OP_RESUME] = {"resume", 3},     [OP_INFO] = {"info", 1},
-    [OP_LIST] = {"list", 2},         [OP_BREAK] = {"break", 2},
+    [OP_LOCK] = {"lock", 5},       [OP_CLAIM] = {"claim", 5},   [OP_WITHDRAW] = {"withdraw", 4},
+    [OP_RELEASE] = {"release", 2}, [OP_EXTEND] = {"extend", 3}, [OP_UPDATE] = {"update", 4},
+    [OP_RESUME] = {"resume", 3},   [OP_INFO] = {"info", 1},     [OP_LIST] = {"list", 2},
+    [OP_BREAK] = {"break", 2},
 };
 
 static UT_string out;

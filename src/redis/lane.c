@@ -58,7 +58,8 @@ static void follow_locator(struct lane *lane, usec now)
         return;
     const struct address *address = locator_address(lane->setting->locator, lane->bucket);
     if (!address) {
-        snprintf(lane->trouble, sizeof lane->trouble, "%s", locator_problem(lane->setting->locator));
+        snprintf(lane->trouble, sizeof lane->trouble, "%s",
+                 locator_problem(lane->setting->locator));
         return;
     }
     if (lane->node)

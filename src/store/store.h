@@ -50,8 +50,8 @@ struct op_result {
     usec sent;
     /* A grant's fence, a waiter's ticket, the holders' limit in a conflict, or the holds broken. */
     int64_t value;
-    int64_t left_ms; /* of the caller's lease, or of the one in its way; -1 if unknown */
-    bool is_capped;  /* the lease ends at its MAXHOLD */
+    int64_t left_ms;   /* of the caller's lease, or of the one in its way; -1 if unknown */
+    bool is_capped;    /* the lease ends at its MAXHOLD */
     bool has_rejoined; /* the queue had lost this waiter */
     int64_t count;
     struct terms terms; /* of a resumed hold, without MINHOLD and MAXHOLD */
