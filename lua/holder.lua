@@ -104,12 +104,18 @@ end
 local function write_holder(lock, holder, ...)
     local text = format('%s %d %d %s %d', holder.session, holder.count, holder.ttl, holder.style,
         holder.fence)
-    if lock.kind ~= EXCLUSIVE or holder.min_end > 0 or holder.max_end > 0 then
+    local is_plain = lock.kind == EXCLUSIVE and holder.min_end == 0 and holder.max_end == 0
+    if not is_plain then
         text = format('+%s %d %d %d', text, holder.ends, holder.min_end, holder.max_end)
     end
     call('HSET', lock.key, holder.token, text, ...)
     local place_ends = digits(max(holder.ends, holder.min_end))
-    if lock.kind == EXCLUSIVE then
+    if is_plain then
+        -- Before Redis 7.2 PTTL runs on during a script, so now + PTTL is too early to write back.
+        if holder.ends - now > lock.left then
+            call('PEXPIRE', lock.key, digits(holder.ends - now))
+        end
+    elseif lock.kind == EXCLUSIVE then
         call('PEXPIREAT', lock.key, place_ends)
     else
         call('ZADD', lock.key .. ' leases', place_ends, holder.token)

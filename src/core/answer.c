@@ -1,6 +1,7 @@
 #include "core/answer.h"
 
 #include "base/duration.h"
+#include "core/hold.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -15,12 +16,12 @@ void answer_never(struct request *request)
     if (request->job)
         request->job->request = NULL;
     if (request->is_in_line)
-        TAILQ_REMOVE(&request->hold->line, request, in_line);
+        hold_leave_line(request);
     LIST_REMOVE(request, of_client);
     request->job = NULL;
     request->hold = NULL;
     request->client = NULL;
-    request->is_in_line = request->is_last_step = false;
+    request->is_last_step = false;
 }
 
 void answer_with(struct request *request, struct answer answer)

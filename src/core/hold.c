@@ -68,6 +68,22 @@ void hold_disown(struct hold *hold)
     hold->client = NULL;
 }
 
+void hold_join_line(struct hold *hold, struct request *request)
+{
+    request->hold = hold;
+    request->is_in_line = true;
+    request->client->in_line++;
+    TAILQ_INSERT_TAIL(&hold->line, request, in_line);
+}
+
+void hold_leave_line(struct request *request)
+{
+    TAILQ_REMOVE(&request->hold->line, request, in_line);
+    request->client->in_line--;
+    request->is_in_line = false;
+    request->hold = NULL;
+}
+
 struct hold *hold_by_name(const struct client *client, const char *name, const char *owner)
 {
     char key[NAME_MAX_BYTES + OWNER_MAX_BYTES + 2];

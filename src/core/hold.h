@@ -16,6 +16,9 @@ void hold_free(struct core *core, struct hold *hold);
 void hold_adopt(struct hold *hold, struct client *client);
 void hold_disown(struct hold *hold);
 
+void hold_join_line(struct hold *hold, struct request *request);
+void hold_leave_line(struct request *request);
+
 struct hold *hold_by_name(const struct client *client, const char *name, const char *owner);
 struct hold *hold_by_token(const struct core *core, unsigned shard, const struct token *token);
 

@@ -101,6 +101,7 @@ struct client {
     struct table holds;
     LIST_HEAD(, request) requests;
     STAILQ_HEAD(, receipt) receipts;
+    size_t in_line;
     size_t resting_listings;
 
     struct request *quit;

@@ -9,6 +9,10 @@
 #include "core/resume.h"
 #include "core/upkeep.h"
 
+enum {
+    MAX_IN_LINE = 4096,
+};
+
 /* Once a LOCK is queued its polls do not count: the requests behind it know where they stand. */
 static bool is_busy(const struct hold *hold)
 {
@@ -67,6 +71,17 @@ static bool can_follow_try(const struct request *request, const struct hold *hol
            TAILQ_EMPTY(&hold->line) && hold->terms.style != STYLE_KEEP && !hold->terms.min_hold_ms;
 }
 
+/* The server bounds every unanswered request but a LOCK with WAIT. */
+static void join_line(struct request *request, struct hold *hold)
+{
+    if (request->wait_ms > 0 && request->client->in_line >= MAX_IN_LINE)
+        answer_error(request, ANSWER_LIMIT,
+                     "%d requests already wait for earlier ones of the same owner and name",
+                     MAX_IN_LINE);
+    else
+        hold_join_line(hold, request);
+}
+
 void turn_start(struct request *request)
 {
     struct core *core = request->client->core;
@@ -81,9 +96,7 @@ void turn_start(struct request *request)
     } else if (can_follow_try(request, hold)) {
         release_start(request, hold);
     } else if (is_busy(hold)) {
-        request->hold = hold;
-        request->is_in_line = true;
-        TAILQ_INSERT_TAIL(&hold->line, request, in_line);
+        join_line(request, hold);
     } else {
         start_on_hold(request, hold);
     }
@@ -97,9 +110,7 @@ void turn_settle(struct core *core, struct hold *hold)
     hold->is_settling = true;
     struct request *request;
     while ((request = TAILQ_FIRST(&hold->line)) && !is_busy(hold)) {
-        TAILQ_REMOVE(&hold->line, request, in_line);
-        request->is_in_line = false;
-        request->hold = NULL;
+        hold_leave_line(request);
         turn_start(request);
     }
     hold->is_settling = false;
