@@ -28,12 +28,10 @@ ALL_CFLAGS   = -std=c11 $(WARNINGS) $(CFLAGS)
 ALL_LDLIBS   = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) $(LDLIBS)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
-MAINS   := $(wildcard src/*/main.c)
-SOURCES := $(filter-out $(MAINS),$(wildcard src/*/*.c))
-ARCHIVE := $(BUILD)/liblockbroker.a
-DAEMON_PARTS := $(shell grep -hE '^struct [a-z]+ .(redis|core|server)_new' $(SOURCES) | wc -l)
-PROGRAMS := $(if $(filter 3,$(DAEMON_PARTS)),$(BUILD)/lockbrokerd) \
-            $(if $(wildcard src/cli/main.c),$(BUILD)/lockbroker)
+MAINS    := $(wildcard src/*/main.c)
+SOURCES  := $(filter-out $(MAINS),$(wildcard src/*/*.c))
+ARCHIVE  := $(BUILD)/liblockbroker.a
+PROGRAMS := $(BUILD)/lockbrokerd $(BUILD)/lockbroker
 
 # Each part may use only the parts before it.
 LUA := $(patsubst %,lua/%.lua,batch holder queue mail lock unlock renew inspect plain dispatch)
@@ -84,7 +82,7 @@ clean:
 PACKAGES = CC='$(CC)' sh conf/packages.sh
 
 deps:
-	@$(PACKAGES) install build run test $(filter test-full bench deb lint fuzz,$(MAKECMDGOALS))
+	@$(PACKAGES) install build run test $(filter test-full bench bench-scale deb lint fuzz,$(MAKECMDGOALS))
 
 have-%-packages: FORCE $(filter deps,$(MAKECMDGOALS))
 	@$(PACKAGES) check $*
@@ -139,5 +137,5 @@ deb: have-build-packages have-deb-packages
 	    $(foreach name,CFLAGS CPPFLAGS LDFLAGS,$(name)="$$(dpkg-buildflags --get $(name))")
 	sh conf/debian/pack.sh $(VERSION) $(BUILD)/deb $(BUILD)
 
--include $(wildcard tests/tests.mk)
+include tests/tests.mk
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(MAINS))

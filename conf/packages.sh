@@ -55,7 +55,8 @@ missing_for() {
         program javac || echo default-jdk-headless
         /usr/bin/python3 -c 'import redis' 2> /dev/null || echo python3-redis
         ;;
-    bench)
+    bench | bench-scale)
+        program python3 || echo python3
         program poolcounterd || echo poolcounter
         ;;
     lint)
