@@ -57,6 +57,7 @@ static const struct flag_row rows[FLAG_KINDS] = {
     [FLAG_MIN_HOLD] = {"min-hold", "D", "keep the lock taken at least this long", read_duration},
     [FLAG_MAX_HOLD] = {"max-hold", "D", "hold the lock at most this long", read_duration,
                        .min = 10},
+    [FLAG_QUIET] = {.name = "quiet", .help = "say nothing of a busy lock", .letter = 'q'},
     [FLAG_FIELDS] = {.name = "fields", .help = "print token=, fence= and ttl_ms="},
     [FLAG_INTERVAL] = {"interval", "D", "time between updates (2s)", read_duration, .min = 100},
     [FLAG_COUNT] = {"count", "N", "stop after N updates (in a pipe, 1)", read_count, .min = 1,
@@ -126,7 +127,7 @@ int args_parse(struct args *args, unsigned allowed, int argc, char **argv, struc
     list_options(allowed, options);
     optind = 0; /* starts getopt afresh */
     for (int next = 1;; next = optind) {
-        int code = getopt_long(argc, argv, "+:hs:w:", options, NULL);
+        int code = getopt_long(argc, argv, "+:hqs:w:", options, NULL);
         if (code == -1)
             return next;
         if (!take_flag(args, allowed, code, argv[next], problem))

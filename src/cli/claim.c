@@ -183,14 +183,17 @@ enum exit_status claim_lock(struct claim *claim, struct remote *remote)
     if (!check_flags(claim->args, &remote->problem))
         return STATUS_USAGE;
     int64_t wait_ms = claim->args->number[FLAG_WAIT];
+    bool quiet = claim->args->text[FLAG_QUIET];
     struct attempt attempt = {
         .claim = claim,
         .remote = remote,
         .wait_ends = wait_ms == FLAGS_FOREVER ? NEVER : clock_now() + wait_ms * MILLISECOND,
-        .must_tell = isatty(STDERR_FILENO),
+        .must_tell = isatty(STDERR_FILENO) && !quiet,
     };
     enum exit_status status = try_daemons(&attempt);
-    if (status == STATUS_BUSY)
+    if (status == STATUS_BUSY && quiet)
+        *remote->problem.text = '\0';
+    else if (status == STATUS_BUSY)
         explain_busy(&attempt);
     return status;
 }

@@ -25,14 +25,14 @@ static void print_report(const struct load_result *result)
 {
     static const double percents[] = {50, 90, 99, 99.9};
     printf("rate      %.0f lock and unlock pairs a second (%" PRIu64 " in %.1fs)\n",
-           load_rate(result), result->pairs, (double)result->elapsed / SECOND);
+           load_result_rate(result), result->pairs, (double)result->elapsed / SECOND);
     fputs("LOCK      ", stdout);
     for (size_t i = 0; i < COUNT_OF(percents); i++)
         printf("p%g %.3fms  ", percents[i],
                latency_percentile(&result->lock, percents[i] / 100) / MILLISECOND);
     printf("max %.3fms\n", (double)result->lock.longest / MILLISECOND);
     printf("fairness  %.3f (pairs of a connection: least %" PRIu64 ", most %" PRIu64 ")\n",
-           load_fairness(result), result->least_served, result->most_served);
+           load_result_fairness(result), result->least_served, result->most_served);
 }
 
 static enum exit_status measure(const struct load_plan *plan, struct channel *const *channels,
@@ -44,7 +44,7 @@ static enum exit_status measure(const struct load_plan *plan, struct channel *co
     if (isatty(STDOUT_FILENO))
         print_report(result);
     else
-        load_print_fields(result);
+        load_result_print_fields(result);
     free(result);
     return STATUS_OK;
 }

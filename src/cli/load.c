@@ -1,25 +1,19 @@
 #include "cli/load.h"
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "net/alarm.h"
 
 #include <errno.h>
 #include <event2/event.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define TICK (250 * MILLISECOND)
 #define LONGEST_SILENCE (10 * SECOND)
 
 enum {
-    DEFAULT_CONNECTIONS = 16,
-    DEFAULT_DURATION_MS = 5000,
-    MAX_WORKERS = 1000000,
     NUMBER_BYTES = 24,
 };
 
@@ -281,52 +275,4 @@ struct load_result *load_run(const struct load_plan *plan, const struct load_dia
         return load.result;
     free(load.result);
     return NULL;
-}
-
-bool load_plan_init(struct load_plan *plan, const struct args *args, struct problem *problem)
-{
-    *plan = (struct load_plan){
-        .connections = (size_t)args_number(args, FLAG_CONNECTIONS, DEFAULT_CONNECTIONS),
-        .pipeline = (size_t)args_number(args, FLAG_PIPELINE, 1),
-        .names = (size_t)args->number[FLAG_NAMES],
-        .hold = args->number[FLAG_HOLD] * MILLISECOND,
-        .duration = args_number(args, FLAG_DURATION, DEFAULT_DURATION_MS) * MILLISECOND,
-    };
-    const char *prefix = args->text[FLAG_PREFIX];
-    if (prefix && !text_is_word(prefix, sizeof plan->prefix - 1))
-        return problem_set(problem, "--prefix must be 1 to %zu bytes with no space or control byte",
-                           sizeof plan->prefix - 1);
-    if (prefix)
-        stpcpy(plan->prefix, prefix);
-    else
-        snprintf(plan->prefix, sizeof plan->prefix, "bench/%d/", getpid());
-    if (plan->connections * plan->pipeline > MAX_WORKERS)
-        return problem_set(problem, "--connections times --pipeline must be %d at most",
-                           MAX_WORKERS);
-
-    struct rlimit descriptors;
-    getrlimit(RLIMIT_NOFILE, &descriptors);
-    descriptors.rlim_cur = descriptors.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &descriptors);
-    return true;
-}
-
-double load_rate(const struct load_result *result)
-{
-    return (double)result->pairs * SECOND / (double)result->elapsed;
-}
-
-double load_fairness(const struct load_result *result)
-{
-    return (double)result->least_served / (double)result->most_served;
-}
-
-void load_print_fields(const struct load_result *result)
-{
-    printf("pairs=%" PRIu64 " seconds=%.3f pairs_per_s=%.0f retries=%" PRIu64
-           " p50_us=%.1f p90_us=%.1f p99_us=%.1f p999_us=%.1f max_us=%" PRId64 " fairness=%.3f\n",
-           result->pairs, (double)result->elapsed / SECOND, load_rate(result), result->retries,
-           latency_percentile(&result->lock, 0.5), latency_percentile(&result->lock, 0.9),
-           latency_percentile(&result->lock, 0.99), latency_percentile(&result->lock, 0.999),
-           result->lock.longest, load_fairness(result));
 }

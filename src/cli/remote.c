@@ -22,6 +22,7 @@ static const struct verdict {
     enum exit_status status;
     const char *advice;
 } verdicts[] = {
+    {"UNAVAILABLE", STATUS_UNAVAILABLE, "; that daemon's log says more"},
     {"SYNTAX", STATUS_USAGE, ""},
     {"NOT_HELD", STATUS_LOST, "; the lease has ended, or the lock was released or broken"},
     {"AUTH", STATUS_REFUSED,
@@ -110,14 +111,14 @@ enum exit_status remote_poll(struct remote *remote, usec deadline)
 static enum exit_status judge_error(struct remote *remote)
 {
     const struct parsed_reply *reply = &remote->reply;
-    if (strcmp(reply->code, "UNAVAILABLE") == 0)
-        return remote_give_up(remote, reply->text);
     struct verdict verdict = {.status = STATUS_REFUSED, .advice = ""};
     for (size_t i = 0; i < COUNT_OF(verdicts); i++) {
         if (strcmp(reply->code, verdicts[i].code) == 0)
             verdict = verdicts[i];
     }
     problem_set(&remote->problem, "%s%s", reply->text, verdict.advice);
+    if (verdict.status == STATUS_UNAVAILABLE)
+        remote_give_up(remote, remote->problem.text);
     return verdict.status;
 }
 

@@ -47,7 +47,7 @@ static bool measure(const struct peer *peer, const struct target *target,
     }
     bool measured = result != NULL;
     if (measured) {
-        load_print_fields(result);
+        load_result_print_fields(result);
         await_caller();
     }
     for (size_t i = 0; i < plan->connections; i++)
