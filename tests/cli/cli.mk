@@ -1,0 +1,1 @@
+TEST_HELPERS += tests/cli/cli.c tests/cli/terminal.c
