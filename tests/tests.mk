@@ -20,10 +20,12 @@ include $(wildcard tests/*/*.mk)
 
 .PHONY: test test-full
 
+SANITIZE_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
+                   -fno-sanitize-recover=all
+
 ifdef SANITIZE
 test test-full:
-	$(MAKE) $@ SANITIZE= BUILD=$(BUILD)/sanitize \
-	    CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+	$(MAKE) $@ SANITIZE= BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE_CFLAGS)'
 else
 test test-full: all $(TEST_RUNNER) $(TEST_NEEDS)
 	@$(TEST_RUNNER) $(if $(filter test-full,$@),--full) $(ONLY)

@@ -22,7 +22,8 @@ FULL_TEST_EACH(an_example_waits_works_and_unlocks, COUNT_OF(examples))
     int64_t earlier = test_client_number(EXPECT(client, "LOCK é=$1 1h", "OK *"), "fence");
     struct test_process *example =
         test_process_start(test_process_join(examples[_i], ARGS("é=$1")));
-    EXPECT_EVENTUALLY(client, "INFO é=$1", "*waiters=1");
+    WAIT_WITHIN(5 * TEST_PATIENCE, /* Java compiles the example first */
+                test_matches(test_client_ask(client, "INFO é=$1"), "*waiters=1"));
     ck_assert_str_eq(test_process_output(example), "");
 
     EXPECT(client, "UNLOCK é=$1", "OK count=0");

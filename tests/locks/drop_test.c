@@ -46,7 +46,9 @@ TEST(quit_answers_once_all_is_released_despite_linger)
     struct scene s = scene_start("");
     EXPECT(s.a, "HELLO LINGER 1h", "OK *");
     for (int i = 0; i < 600; i++)
-        EXPECT(s.a, test_format("LOCK n%d 1h", i / 2), "OK *");
+        test_client_send(s.a, test_format("LOCK n%d 1h", i / 2));
+    for (int i = 0; i < 600; i++)
+        EXPECT_LINE(s.a, "OK *");
     EXPECT(s.a, "QUIT", "OK");
     ck_assert_uint_eq(test_redis_count_lock_keys(s.redis), 0);
     EXPECT_CLOSED(s.a);

@@ -2,6 +2,7 @@
  * turns within one process, so that without the lock their steps are sure to interleave. */
 #include "locks/scene.h"
 
+#include <poll.h>
 #include <stdlib.h>
 
 enum {
@@ -52,6 +53,14 @@ static bool advance(struct buyer *buyer, struct test_redis *redis)
     return true;
 }
 
+static void await_grant(const struct buyer *buyers)
+{
+    struct pollfd sockets[BUYERS];
+    for (size_t i = 0; i < BUYERS; i++)
+        sockets[i] = (struct pollfd){buyers[i].client ? buyers[i].client->socket : -1, POLLIN, 0};
+    ck_assert_int_gt(poll(sockets, BUYERS, TEST_PATIENCE / MILLISECOND), 0);
+}
+
 /* Returns sold plus left. Four buyers make 2000 attempts through one daemon, two make 1000. */
 static long long run_sale(bool with_lock)
 {
@@ -61,13 +70,16 @@ static long long run_sale(bool with_lock)
         buyers[i].client = test_client_connect(s.daemons[i >= 4]);
     test_redis_text(s.redis, "SET stock %d", STOCK);
 
-    while (read_number(s.redis, "sold") < STOCK) {
+    for (int attempts = 0; attempts < STOCK;) {
         bool has_advanced = false;
-        for (size_t i = 0; i < BUYERS; i++)
+        attempts = 0;
+        for (size_t i = 0; i < BUYERS; i++) {
             if (buyers[i].attempts < ATTEMPTS_EACH)
                 has_advanced |= advance(&buyers[i], s.redis);
+            attempts += buyers[i].attempts;
+        }
         if (!has_advanced)
-            test_sleep(MILLISECOND / 10);
+            await_grant(buyers);
     }
     return read_number(s.redis, "sold") + read_number(s.redis, "stock");
 }

@@ -58,7 +58,7 @@ TEST(list_shows_the_locks_of_all_daemons)
     EXPECT(s.b, "LOCK x 1h SHARED", "OK *");
     scene_enqueue(&s, s.c, "LOCK x WAIT FOREVER");
     expect_reply(s.d, "LIST",
-                 "ITEM name=x mode=shared holders=2 waiters=1 ttl_ms=3??????\nOK count=1");
+                 "ITEM name=x mode=shared holders=2 waiters=1 ttl_ms=3??????*\nOK count=1");
     EXPECT(s.b, "LOCK y", "OK *");
     expect_reply(s.a, "LIST", "*\nOK count=2");
     expect_reply(s.a, "LIST y", "ITEM name=y mode=exclusive holders=1 waiters=0 *\nOK count=1");

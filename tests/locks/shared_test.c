@@ -167,7 +167,7 @@ TEST(the_expiry_of_one_place_wakes_a_waiter)
 }
 
 /* More than Lua's unpack can take, and more than one batch. */
-TEST(a_name_can_have_thousands_of_readers)
+FULL_TEST(a_name_can_have_thousands_of_readers)
 {
     enum {
         READERS = 9000,
