@@ -14,12 +14,12 @@ class BenchError(Exception):
     """The benchmark cannot go on, or its figures would mean nothing."""
 
 
-def wait_until(condition: Callable[[], bool], what: str) -> None:
+def wait_until(condition: Callable[[], bool], what: str, pause: float = 0.005) -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not condition():
         if time.monotonic() > deadline:
             raise BenchError(f"gave up waiting for {what}")
-        time.sleep(0.005)
+        time.sleep(pause)
 
 
 def fields(line: str) -> dict[str, str]:

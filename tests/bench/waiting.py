@@ -6,23 +6,23 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from client import BenchError, Client, fields
+from client import BenchError, Client, fields, wait_until
 from lab import Sample, Server, cpu_seconds
 
 WAKE_EVENTS = ("release", "drop", "expiry")
-SHORT_LEASE = 0.1
 QUEUE_STEPS = 200
 
 serial = itertools.count()
 
 
 def wake_ms(event: str, holder_at: Server, waiter_at: Server) -> float:
-    """From the holder's act, or the earliest moment its lease can end, to the waiter's OK."""
+    """From the holder's act, or the end of the time it was sure of, to the waiter's OK."""
     name = f"wake/{next(serial)}"
     with closing(Client(holder_at.address)) as holder, closing(Client(waiter_at.address)) as waiter:
         holder.ask("PING")
-        start = time.perf_counter() + SHORT_LEASE
-        holder.ask(f"LOCK {name} {SHORT_LEASE if event == 'expiry' else 60}s")
+        start = time.perf_counter()
+        grant = holder.ask(f"LOCK {name} {'100ms' if event == 'expiry' else '1m'}")
+        start += int(fields(grant)["ttl_ms"]) / 1000
         waiter.send(f"LOCK {name} WAIT 30s")
         time.sleep(random.uniform(0.01, 0.03))  # until all is idle, out of step with any timer
         if event == "release":
@@ -46,16 +46,15 @@ class Queue:
         while len(self.owners) <= length:
             self.join(min(QUEUE_STEPS, length + 1 - len(self.owners)))
 
-    def settle(self) -> None:
-        """A waiter gets no reply, so this trip to Redis shows that those before it are done."""
-        self.client.ask(f"RENEW {self.name} OWNER {self.owners[0]}")
-
-    def check_length(self) -> None:
+    def waiters_in_redis(self) -> int:
         self.client.send(f"LIST {self.name}")
         waiters = int(fields(self.client.expect("ITEM"))["waiters"])
         self.client.expect()
-        if waiters != len(self.owners) - 1:
-            raise BenchError(f"{waiters} wait in Redis, not {len(self.owners) - 1}")
+        return waiters
+
+    def settle(self) -> None:
+        """No reply tells when a join or a leave has reached Redis, so this asks until all have."""
+        wait_until(lambda: self.waiters_in_redis() == len(self.owners) - 1, "the queue", pause=0)
 
     def join(self, count: int = QUEUE_STEPS) -> None:
         new = list(itertools.islice(serial, count))
@@ -93,6 +92,5 @@ class Queue:
             sample[f"{label}, µs"] = (time.perf_counter() - start) * 1e6 / QUEUE_STEPS
             cpu = cpu_seconds(servers) - cpu
             sample[f"{label}, CPU µs in daemon and Redis"] = cpu * 1e6 / QUEUE_STEPS
-            self.check_length()
         self.join()
         return sample
