@@ -37,6 +37,9 @@ make_root() {
     mount --bind "$work/payload" payload
     mount -t tmpfs -o mode=755 dev dev
     cp -a /dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty dev
+    mkdir dev/pts dev/shm
+    mount -t devpts -o newinstance devpts dev/pts
+    ln -s pts/ptmx dev/ptmx
     mount -t proc proc proc
     mount --bind -o ro proc/sys proc/sys
     mount -t sysfs -o ro sysfs sys

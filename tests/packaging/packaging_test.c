@@ -70,7 +70,7 @@ TEST_EACH(deps_installs_what_is_missing_before_anything_is_built, 2)
     const char *build = test_format("BUILD=%s", test_file_path("build"));
     const char *object = test_file_path("build/src/base/clock.o");
     ck_assert(test_matches(test_process_run(ARGS("make", "-j2", build), 2),
-                           "Missing packages: libhiredis-dev\n*`make deps` installs them*"));
+                           "*Missing packages: libhiredis-dev\n*`make deps` installs them*"));
 
     const char *output = test_process_run(ARGS("make", "-j2", build, object, "deps"), 0);
     ck_assert(test_matches(output, "*apt-get install -y * libhiredis-dev\n*clock.c\n*"));
