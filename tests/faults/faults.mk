@@ -1,0 +1,1 @@
+TEST_HELPERS += tests/faults/stage.c tests/faults/tour.c

@@ -1,0 +1,149 @@
+/* Redis answers, but refuses. That is never BUSY, says why, and is logged once. */
+#include "stage.h"
+
+struct pair {
+    struct test_redis *redis;
+    struct test_daemon *daemon;
+    struct test_client *client;
+};
+
+static struct pair start(const char *const *redis_arguments)
+{
+    struct pair pair = {.redis = test_redis_start(redis_arguments)};
+    pair.daemon = test_daemon_start(pair.redis, SHORT_TIMEOUT);
+    pair.client = stage_listener(pair.daemon);
+    return pair;
+}
+
+static void expect_refusals(const struct pair *pair, const char *cause)
+{
+    const char *refusal = test_format("ERR UNAVAILABLE *%s*", cause);
+    EXPECT_EVENTUALLY(pair->client, "LOCK probe", refusal);
+    for (int i = 0; i < 50; i++)
+        EXPECT(pair->client, test_format("LOCK refused/%d", i), refusal);
+    test_daemon_await_log(pair->daemon, cause);
+    ck_assert_uint_eq(stage_count_in_log(pair->daemon, cause), 1);
+}
+
+static void expect_recovery(const struct pair *pair)
+{
+    EXPECT_EVENTUALLY(pair->client, "LOCK refused/0", "OK * count=1 *");
+    EXPECT(pair->client, "LIST refused/1", "OK count=0");
+}
+
+TEST(read_only)
+{
+    struct pair pair = start(NULL);
+    EXPECT(test_client_connect(pair.daemon), "LOCK refused/49 1h KEEP", "OK *"); /* not BUSY */
+    test_redis_text(pair.redis, "REPLICAOF 127.0.0.1 %d", test_free_port());
+    expect_refusals(&pair, "READONLY");
+    test_redis_text(pair.redis, "REPLICAOF NO ONE");
+    expect_recovery(&pair);
+}
+
+TEST(loading)
+{
+    struct pair pair = start(ARGS("--key-load-delay", "1000", "--rdbcompression", "no",
+                                  "--loading-process-events-interval-bytes", "1024"));
+    EXPECT(pair.client, "LOCK held 1h", "OK *");
+    test_redis_command(pair.redis, "EVAL %s 0",
+                       "for i = 1, 20000 do redis.call('SET', i, string.rep('x', 100)) end");
+    test_redis_text(pair.redis, "SAVE");
+    test_redis_restart(pair.redis);
+    expect_refusals(&pair, "LOADING");
+
+    test_redis_kill(pair.redis);
+    pair.redis->process->arguments =
+        test_process_join(pair.redis->process->arguments, ARGS("--key-load-delay", "0"));
+    test_redis_restart(pair.redis);
+    expect_recovery(&pair);
+    EXPECT(pair.client, "UNLOCK held", "OK count=0");
+}
+
+TEST(busy_with_a_script)
+{
+    struct pair pair = start(ARGS("--lua-time-limit", "200"));
+    struct test_client *hog = test_client_connect_port(pair.redis->port);
+    test_client_send(hog, "EVAL 'while true do end' 0");
+    WAIT_UNTIL(test_redis_command(pair.redis, "PING")->type == REDIS_REPLY_ERROR);
+    expect_refusals(&pair, "BUSY");
+    test_redis_text(pair.redis, "SCRIPT KILL");
+    expect_recovery(&pair);
+}
+
+TEST(out_of_memory_refuses_only_new_locks)
+{
+    struct pair pair = start(NULL);
+    EXPECT(pair.client, "LOCK held", "OK *");
+    EXPECT(pair.client, "LOCK watched 900ms AUTO", "OK *");
+    EXPECT(pair.client, "LOCK shared SHARED", "OK *");
+    test_redis_text(pair.redis, "CONFIG SET maxmemory 1");
+    expect_refusals(&pair, "OOM");
+    EXPECT_SILENCE(pair.client, SECOND);
+    for (const char *const *name = ARGS("held", "watched", "shared"); *name; name++) {
+        EXPECT(pair.client, test_format("RENEW %s", *name), "OK *");
+        EXPECT(pair.client, test_format("UNLOCK %s", *name), "OK count=0");
+    }
+    ck_assert_uint_eq(test_redis_count_lock_keys(pair.redis), 0);
+    test_redis_text(pair.redis, "CONFIG SET maxmemory 0");
+    expect_recovery(&pair);
+}
+
+TEST(an_evicting_policy_draws_a_warning_without_config)
+{
+    struct pair pair = start(ARGS("--maxmemory", "100mb", "--maxmemory-policy", "volatile-lru",
+                                  "--rename-command", "CONFIG", ""));
+    test_daemon_await_log(pair.daemon, "volatile-lru");
+    EXPECT(pair.client, "LOCK a", "OK *");
+    ck_assert_uint_eq(stage_count_in_log(pair.daemon, "warning:"), 1);
+}
+
+TEST(an_evicted_lock_is_reported_at_its_renewal)
+{
+    struct pair pair = start(ARGS("--maxmemory-policy", "volatile-lru"));
+    EXPECT(pair.client, "LOCK a 3s AUTO", "OK *");
+    test_redis_text(pair.redis, "CONFIG SET maxmemory 1");
+    EXPECT_LINE(pair.client, "\\* LOST name=a * reason=removed");
+}
+
+TEST(an_emptied_script_cache_is_invisible_and_keeps_order)
+{
+    enum {
+        ROUNDS = 20,
+        DEPTH = 20
+    };
+    struct pair pair = start(NULL);
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < 2 * DEPTH; i++) {
+            test_client_send(pair.client, i < DEPTH ? "LOCK a" : "UNLOCK a");
+            if (i == round)
+                test_redis_text(pair.redis, "SCRIPT FLUSH");
+        }
+        for (int count = 1; count <= DEPTH; count++)
+            EXPECT_LINE(pair.client, test_format("OK * count=%d *", count));
+        test_redis_text(pair.redis, "SCRIPT FLUSH");
+        for (int count = DEPTH - 1; count >= 0; count--)
+            EXPECT_LINE(pair.client, test_format("OK count=%d", count));
+    }
+    ck_assert_uint_eq(test_redis_count_lock_keys(pair.redis), 0);
+}
+
+TEST(a_newer_format_is_refused_and_left_alone)
+{
+    struct pair pair = start(NULL);
+    test_redis_integer(pair.redis, "HSET %s format 2", "lock:lockbroker state");
+    expect_refusals(&pair, "format 2");
+    ck_assert_str_eq(test_redis_text(pair.redis, "HGET %s format", "lock:lockbroker state"), "2");
+    ck_assert_uint_eq(test_redis_count_lock_keys(pair.redis), 0);
+}
+
+TEST(a_failed_snapshot)
+{
+    struct pair pair = start(ARGS("--save", "3600 1000000"));
+    test_file_remove_tree(pair.redis->directory);
+    test_redis_text(pair.redis, "BGSAVE");
+    WAIT_UNTIL(test_redis_command(pair.redis, "PING")->type == REDIS_REPLY_ERROR);
+    expect_refusals(&pair, "MISCONF");
+    test_redis_text(pair.redis, "CONFIG SET save %s", "");
+    expect_recovery(&pair);
+}
