@@ -1,0 +1,382 @@
+#include "chaos/actor.h"
+
+#include "chaos/dice.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* A grant whose lease ends before it is reported goes back into the queue, after others have
+     * had their turn. So only waits for a lease this long are judged for fairness. */
+    FAIR_TTL_MS = 1000,
+    RETRY_MS = 30,
+};
+
+static void pause_for(struct actor *actor, int ms)
+{
+    actor->due = clock_now() + ms * MILLISECOND;
+}
+
+static void end_attempt(struct actor *actor, int pause_ms)
+{
+    actor->attempt = NULL;
+    pause_for(actor, pause_ms);
+}
+
+static void ask(struct actor *actor, enum actor_request request, const char *verb,
+                const char *options)
+{
+    bool shows_token = request == ACTOR_RESUME || (actor->plan.is_kept && request != ACTOR_LOCK);
+    actor->request = request;
+    actor->sent = clock_now();
+    actor->due = NEVER;
+    session_send(actor->session, "@a%d %s " PLAN_NAME_FORMAT " %s %s OWNER o%d\n", actor->number,
+                 verb, actor->plan.name, shows_token ? actor->token.text : "", options,
+                 actor->owner);
+}
+
+static void record_attempt(struct actor *actor)
+{
+    const struct session *session = actor->session;
+    const struct plan *plan = &actor->plan;
+    actor->attempt = journal_add(
+        session->journal,
+        (struct attempt){.kind = plan->kind,
+                         .name = plan->name,
+                         .limit = plan->limit,
+                         .client = session->client,
+                         .daemon = session->daemon,
+                         .is_kept = plan->is_kept,
+                         .may_be_dropped = session->heartbeat_ms > 0,
+                         .linger = session->linger_ms * MILLISECOND,
+                         .min_hold = plan->min_hold_ms * MILLISECOND,
+                         .max_hold = plan->max_hold_ms * MILLISECOND,
+                         .sent = actor->sent,
+                         .waits_until = plan->wait_ms == PLAN_FOREVER
+                                            ? NEVER
+                                            : actor->sent + plan->wait_ms * MILLISECOND});
+}
+
+static void ask_who_waits(struct actor *actor)
+{
+    actor->info_for = actor->attempt;
+    session_send(actor->session, "@i%d INFO " PLAN_NAME_FORMAT "\n", actor->number,
+                 actor->plan.name);
+}
+
+static void begin_attempt(struct actor *actor)
+{
+    actor->plan = plan_make(actor->number % 2, actor->session->has_long_leases);
+    bool is_watched = actor->plan.wait_ms && actor->plan.ttl_ms >= FAIR_TTL_MS &&
+                      actor->plan.name < PLAN_QUEUED_NAMES && !actor->info_for &&
+                      !actor->session->heartbeat_ms;
+    if (is_watched)
+        actor->owner = ++actor->session->last_owner;
+    ask(actor, ACTOR_LOCK, "LOCK", plan_options(&actor->plan).text);
+    record_attempt(actor);
+    if (actor->plan.wait_ms && dice_one_in(8))
+        pause_for(actor, dice_roll(0, 10));
+    if (is_watched)
+        ask_who_waits(actor);
+}
+
+static void cancel(struct actor *actor)
+{
+    actor->attempt->waits_until = clock_earlier(actor->attempt->waits_until, clock_now());
+    actor->due = NEVER;
+    session_send(actor->session, "@c%d CANCEL a%d\n", actor->number, actor->number);
+}
+
+static void break_own_hold(struct actor *actor)
+{
+    int name = actor->plan.name;
+    int64_t fence = name == PLAN_BROKEN_NAME ? 0 : actor->attempt->fence;
+    actor->breaker = journal_add(
+        actor->session->journal,
+        (struct attempt){.kind = ATTEMPT_BREAK, .name = name, .fence = fence, .sent = clock_now()});
+    session_send(actor->session, "@b%d BREAK " PLAN_NAME_FORMAT, actor->number, name);
+    session_send(actor->session, fence ? " %" PRId64 "\n" : "\n", fence);
+}
+
+static void unlock(struct actor *actor)
+{
+    if (actor->count == 1)
+        actor->attempt->released = clock_now();
+    ask(actor, ACTOR_UNLOCK, "UNLOCK", "");
+}
+
+static void renew(struct actor *actor)
+{
+    char ttl[16] = "";
+    if (dice_one_in(2))
+        snprintf(ttl, sizeof ttl, "%dms", dice_roll(10, 1000));
+    ask(actor, ACTOR_RENEW, "RENEW", ttl);
+}
+
+static void reenter(struct actor *actor)
+{
+    actor->plan.wait_ms = 0;
+    ask(actor, ACTOR_REENTER, "LOCK", plan_options(&actor->plan).text);
+}
+
+static void use_hold(struct actor *actor)
+{
+    int choice = actor->steps_left-- > 0 ? dice_roll(1, 100) : 0;
+    if (choice == 100 && !actor->breaker)
+        break_own_hold(actor);
+    else if (choice > 60 && !actor->plan.is_kept)
+        reenter(actor);
+    else if (choice > 10)
+        renew(actor);
+    else
+        unlock(actor);
+}
+
+/* Redis may apply a RESUME that is never confirmed, even after a later one, and that connection's
+ * drop then ends the hold. Until the answer, the hold is no more certain than under HEARTBEAT. */
+static void resume(struct actor *actor)
+{
+    actor->was_droppable = actor->attempt->may_be_dropped;
+    actor->attempt->may_be_dropped = true;
+    ask(actor, ACTOR_RESUME, "RESUME", "");
+}
+
+void actor_step(struct actor *actor)
+{
+    if (actor->request == ACTOR_LOCK)
+        cancel(actor);
+    else if (!actor->attempt && actor->session->is_finishing)
+        actor->due = NEVER;
+    else if (!actor->attempt)
+        begin_attempt(actor);
+    else if (actor->attempt->gone)
+        ask(actor, ACTOR_STALE, dice_one_in(2) ? "UNLOCK" : "RENEW", "");
+    else if (actor->is_adrift)
+        resume(actor);
+    else
+        use_hold(actor);
+}
+
+/* Mostly brief, so that there are many grants; now and then past a renewal or the lease's end. */
+static void work(struct actor *actor)
+{
+    if (dice_one_in(400))
+        pause_for(actor, dice_roll(50, 700));
+    else
+        pause_for(actor, dice_one_in(4) ? dice_roll(1, 6) : 0);
+}
+
+static void require(const struct actor *actor, const struct parsed_reply *reply, bool condition,
+                    const char *why)
+{
+    if (!condition)
+        session_reject(actor->session, reply, why);
+}
+
+static void confirm(struct actor *actor, const struct parsed_reply *reply)
+{
+    struct attempt *hold = actor->attempt;
+    int64_t ttl_ms = reply_reader_number(reply, "ttl_ms");
+    require(actor, reply, ttl_ms > 0, "OK for a lease that is over");
+    require(actor, reply, !hold->gone, "OK after LOST");
+    hold->confirmed = actor->sent;
+    hold->lease_until = clock_later(hold->lease_until, actor->sent + ttl_ms * MILLISECOND);
+    work(actor);
+}
+
+static void take_count(struct actor *actor, const struct parsed_reply *reply, int64_t expected)
+{
+    actor->count = reply_reader_number(reply, "count");
+    require(actor, reply, actor->count == expected || !actor->is_count_sure, "wrong count");
+}
+
+static void take_grant(struct actor *actor, const struct parsed_reply *reply)
+{
+    const char *token = reply_reader_field(reply, "token");
+    require(actor, reply, token && reply_reader_number(reply, "fence") > 0, "not a grant");
+    snprintf(actor->token.text, sizeof actor->token.text, "%s", token);
+    actor->attempt->answered = clock_now();
+    atomic_signal_fence(memory_order_seq_cst); /* a kill must not leave a fence with no time */
+    actor->attempt->fence = reply_reader_number(reply, "fence");
+    actor->is_count_sure = true;
+    actor->is_adrift = false;
+    actor->steps_left = dice_one_in(3) ? dice_roll(1, 4) : 0;
+    take_count(actor, reply, 1);
+    confirm(actor, reply);
+}
+
+static void take_busy(struct actor *actor, const struct parsed_reply *reply)
+{
+    struct attempt *attempt = actor->attempt;
+    attempt->answered = clock_now();
+    require(actor, reply, attempt->answered >= attempt->waits_until, "BUSY before the wait's end");
+    attempt->was_busy = true;
+    end_attempt(actor, dice_roll(0, 2));
+}
+
+static void note_gone(struct actor *actor)
+{
+    if (!actor->attempt->gone)
+        actor->attempt->gone = clock_now();
+}
+
+/* Once the hold has ended, the same request is a new LOCK. */
+static void take_reentry(struct actor *actor, const struct parsed_reply *reply)
+{
+    if (reply_reader_number(reply, "fence") == actor->attempt->fence) {
+        take_count(actor, reply, actor->count + 1);
+        confirm(actor, reply);
+        return;
+    }
+    note_gone(actor);
+    record_attempt(actor);
+    take_grant(actor, reply);
+}
+
+static void take_resumption(struct actor *actor, const struct parsed_reply *reply)
+{
+    require(actor, reply, reply_reader_number(reply, "fence") == actor->attempt->fence,
+            "another fence after RESUME");
+    take_count(actor, reply, actor->count);
+    confirm(actor, reply);
+    actor->is_adrift = false;
+    actor->attempt->dropped = 0;
+    actor->attempt->may_be_dropped = actor->was_droppable;
+}
+
+static void take_unlock(struct actor *actor, const struct parsed_reply *reply)
+{
+    take_count(actor, reply, actor->count - 1);
+    if (actor->count > 0)
+        work(actor);
+    else
+        end_attempt(actor, 0);
+}
+
+static void take_ok(struct actor *actor, enum actor_request request,
+                    const struct parsed_reply *reply)
+{
+    if (request == ACTOR_LOCK)
+        take_grant(actor, reply);
+    else if (request == ACTOR_REENTER)
+        take_reentry(actor, reply);
+    else if (request == ACTOR_RENEW)
+        confirm(actor, reply);
+    else if (request == ACTOR_RESUME)
+        take_resumption(actor, reply);
+    else if (request == ACTOR_UNLOCK)
+        take_unlock(actor, reply);
+    else
+        session_reject(actor->session, reply, "OK for a hold that was lost");
+}
+
+/* Redis may or may not have the count that the daemon goes by; a RESUME would show either. */
+static void take_unavailable(struct actor *actor, enum actor_request request)
+{
+    if (request == ACTOR_UNLOCK)
+        actor->count--;
+    if (request == ACTOR_UNLOCK || request == ACTOR_REENTER)
+        actor->is_count_sure = false;
+    if (request == ACTOR_LOCK || request == ACTOR_STALE || actor->count == 0 ||
+        (request == ACTOR_RESUME && dice_one_in(4)))
+        end_attempt(actor, RETRY_MS);
+    else
+        pause_for(actor, RETRY_MS);
+}
+
+static void take_answer(struct actor *actor, const struct parsed_reply *reply)
+{
+    enum actor_request request = actor->request;
+    actor->request = ACTOR_NOTHING;
+    require(actor, reply, request != ACTOR_NOTHING, "an answer to nothing");
+    bool is_busy = reply->status == REPLY_STATUS_BUSY;
+
+    if (reply->status == REPLY_STATUS_OK) {
+        take_ok(actor, request, reply);
+    } else if (session_is_error(reply, "UNAVAILABLE")) {
+        take_unavailable(actor, request);
+    } else if (request == ACTOR_LOCK) {
+        require(actor, reply, is_busy, "LOCK failed");
+        take_busy(actor, reply);
+    } else {
+        require(actor, reply,
+                session_is_error(reply, "NOT_HELD") || (is_busy && request == ACTOR_REENTER),
+                "a holder's request failed");
+        note_gone(actor);
+        end_attempt(actor, 0);
+    }
+}
+
+static bool has_label(const struct parsed_reply *reply, const char *key, int number)
+{
+    const char *value = reply_reader_field(reply, key);
+    return value && strtol(value + 1, NULL, 10) == number;
+}
+
+static void take_info(struct actor *actor, const struct parsed_reply *reply)
+{
+    if (reply->status != REPLY_STATUS_ITEM) {
+        actor->info_for = NULL;
+        return;
+    }
+    if (actor->info_for == actor->attempt && reply_reader_field(reply, "waited_ms") &&
+        has_label(reply, "client", actor->session->client) &&
+        has_label(reply, "owner", actor->owner))
+        actor->attempt->queued = clock_now();
+}
+
+void actor_take_reply(struct actor *actor, const struct parsed_reply *reply)
+{
+    if (reply->tag[0] == 'a') {
+        take_answer(actor, reply);
+        return;
+    }
+    require(actor, reply,
+            reply->status != REPLY_STATUS_ERR || session_is_error(reply, "UNAVAILABLE"),
+            "a request on the side failed");
+    if (reply->tag[0] == 'i') {
+        take_info(actor, reply);
+    } else if (reply->tag[0] == 'b') {
+        actor->breaker->answered = reply->status == REPLY_STATUS_OK ? clock_now() : 0;
+        actor->breaker = NULL;
+    }
+}
+
+void actor_take_lost(struct actor *actor, int64_t fence)
+{
+    if (actor->attempt && actor->attempt->fence == fence)
+        note_gone(actor);
+}
+
+void actor_note_unwarned(struct actor *actor, usec time)
+{
+    struct attempt *hold = actor->attempt;
+    if (hold && hold->fence && !hold->is_kept && !hold->gone && !hold->released &&
+        !actor->is_adrift && time > hold->answered)
+        hold->unwarned = time;
+}
+
+void actor_disconnect(struct actor *actor, enum actor_ending ending)
+{
+    struct attempt *hold = actor->attempt;
+    if (actor->request == ACTOR_UNLOCK || actor->request == ACTOR_REENTER)
+        actor->is_count_sure = false;
+    actor->request = ACTOR_NOTHING;
+    actor->info_for = NULL;
+    actor->breaker = NULL;
+    actor->due = 0;
+    if (!hold)
+        return;
+
+    if (!hold->is_kept && ending == ACTOR_QUITS && !hold->released)
+        hold->released = clock_now();
+    if (ending == ACTOR_DROPS && !hold->dropped)
+        hold->dropped = clock_now();
+    actor->is_adrift = !hold->is_kept;
+    /* A RESUME that goes unconfirmed rightly leaves the lease to run out, so it must be short. */
+    if (!hold->fence || hold->released || hold->gone || actor->plan.ttl_ms == PLAN_LONG_TTL_MS)
+        actor->attempt = NULL;
+}

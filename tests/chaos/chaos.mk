@@ -1,0 +1,41 @@
+# make chaos   clients on three daemons under random faults, judged by the history checker
+#   SEED=1 DURATION=1m                      each set-up gets at least two rounds
+#   SETUP=single|sentinel|confirmed|cluster only that one
+#   SANITIZE=1, REDIS_SERVER=PATH           as for `make test`
+
+SEED     ?= 1
+DURATION ?= 1m
+
+CHAOS_SHARED := $(patsubst %,tests/chaos/%.c,dice journal)
+CHAOS_ROUNDS := $(patsubst %,tests/chaos/%.c,arena checker crowd faults history round)
+CHAOS_CLIENT := $(patsubst %,tests/chaos/%.c,actor client_main plan session)
+MUTANTS      := $(patsubst tests/chaos/%.sed,$(BUILD)/%,$(wildcard tests/chaos/mutants/*.sed))
+
+TEST_HELPERS += $(CHAOS_SHARED) $(CHAOS_ROUNDS)
+TEST_NEEDS   += $(BUILD)/chaos-client $(MUTANTS)
+
+.PHONY: chaos
+
+ifdef SANITIZE
+chaos:
+	$(MAKE) $@ SANITIZE= BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE_CFLAGS)'
+else
+chaos: all $(BUILD)/chaos $(BUILD)/chaos-client
+	@$(BUILD)/chaos '$(SEED)' '$(DURATION)' $(SETUP)
+endif
+
+$(BUILD)/chaos: $(call objects,tests/chaos/chaos_main.c $(CHAOS_SHARED) $(CHAOS_ROUNDS)) \
+                $(TEST_SUPPORT) $(ARCHIVE)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(TEST_LDLIBS)
+
+$(BUILD)/chaos-client: $(call objects,$(CHAOS_CLIENT) $(CHAOS_SHARED)) $(ARCHIVE)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
+
+# The daemon around a script that one line of sed has broken. Its script.c is linked first, so the
+# archive's is left out.
+$(MUTANTS): $(BUILD)/mutants/%: tests/chaos/mutants/%.sed $(BUILD)/script.lua src/redis/script.c \
+                                $(BUILD)/src/daemon/main.o $(ARCHIVE)
+	@mkdir -p $@-script
+	sed -f $< $(BUILD)/script.lua > $@-script/script.lua
+	od -An -v -tu1 $@-script/script.lua | sed 's/[0-9][0-9]*/&,/g' > $@-script/script.inc
+	$(CC) -I$@-script $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.c %.o %.a,$^) $(ALL_LDLIBS)

@@ -1,0 +1,1 @@
+s/^    return last_fence$/    return last_fence - last_fence % 7 * 10000/

@@ -1,0 +1,1 @@
+s/fits and not first_waiter(key)/fits/

@@ -1,0 +1,1 @@
+s/count_places(lock) < kind/count_places(lock) <= kind/

@@ -1,0 +1,1 @@
+s/if holder and holder.session == session then/if false then/
