@@ -43,7 +43,9 @@ static void on_ready(void *context, bool readable)
     struct closing *closing = context;
     struct stream *stream = closing->stream;
     stream_write(stream, &closing->last_words);
-    if (buffer_size(&closing->last_words) == 0 && !closing->output_ended) {
+    bool is_said = buffer_size(&closing->last_words) == 0 || stream_state(stream) == STREAM_BROKEN;
+    if (is_said && !closing->output_ended) {
+        buffer_clear(&closing->last_words);
         stream_end_output(stream);
         closing->output_ended = true;
     }
@@ -86,13 +88,6 @@ void closer_free(struct closer *closer)
 
 void closer_add(struct closer *closer, struct stream *stream, const char *last_words)
 {
-    if (stream_state(stream) == STREAM_BROKEN) {
-        stream_free(stream);
-        return;
-    }
-    if (closer->count == MAX_CLOSING)
-        finish(closer, TAILQ_FIRST(&closer->closings));
-
     struct closing *closing = memory_zeroed(sizeof *closing);
     closing->closer = closer;
     closing->stream = stream;
@@ -104,4 +99,6 @@ void closer_add(struct closer *closer, struct stream *stream, const char *last_w
     closer->count++;
     stream_set_callback(stream, on_ready, closing);
     on_ready(closing, true);
+    if (closer->count > MAX_CLOSING)
+        finish(closer, TAILQ_FIRST(&closer->closings));
 }

@@ -164,11 +164,18 @@ size_t stream_write(struct stream *stream, struct buffer *output)
 void stream_end_output(struct stream *stream)
 {
     /* With a record half written, TLS's notice would send the rest of it first. */
-    if (stream->tls && !stream_is_handshaking(stream) && !SSL_want_write(stream->tls)) {
+    if (stream->tls && stream->state != STREAM_BROKEN && !stream_is_handshaking(stream) &&
+        !SSL_want_write(stream->tls)) {
         SSL_shutdown(stream->tls);
         ERR_clear_error();
     }
-    shutdown(stream->socket, SHUT_WR);
+    SSL_free(stream->tls);
+    stream->tls = NULL;
+    stream->tls_error = 0;
+    stream->read_needs = EV_READ;
+    stream->state = STREAM_OPEN;
+    if (shutdown(stream->socket, SHUT_WR) != 0)
+        fail(stream, errno);
 }
 
 enum stream_state stream_state(const struct stream *stream)

@@ -34,7 +34,8 @@ void stream_watch(struct stream *stream, bool reads, bool writes);
 size_t stream_read(struct stream *stream, char bytes[STREAM_READ_BYTES]);
 size_t stream_write(struct stream *stream, struct buffer *output);
 
-/* Tells the peer that nothing more will be written. */
+/* Tells the peer that nothing more will be written. Reads then give the socket's bare bytes, even
+ * if TLS had failed, so that they can be drained and its alert is not lost to a reset. */
 void stream_end_output(struct stream *stream);
 
 enum stream_state stream_state(const struct stream *stream);
