@@ -205,13 +205,6 @@ static void on_timer(evutil_socket_t unused, short events, void *context)
     take_turn(connection);
 }
 
-static void follow_options(struct connection *connection)
-{
-    const struct server_options *options = connection->all->service.options;
-    stream_set_dead_after(connection->stream, options->dead_after_ms);
-    access_update(&connection->pipeline.session.access, options);
-}
-
 void connection_open(struct connections *all, struct stream *stream, const char *address)
 {
     static const struct pipeline_hooks hooks = {.wake = wake, .flush = flush};
@@ -225,16 +218,19 @@ void connection_open(struct connections *all, struct stream *stream, const char 
     LIST_INSERT_HEAD(&all->open, connection, link);
     all->service.stats.connections++;
     pipeline_open(&connection->pipeline, &all->service, address, &hooks, connection);
-    follow_options(connection);
+    stream_set_dead_after(stream, all->service.options->dead_after_ms);
     stream_set_callback(stream, on_ready, connection);
     await_events(connection);
 }
 
 void connection_update_all(struct connections *all)
 {
+    const struct server_options *options = all->service.options;
     struct connection *connection = NULL;
-    LIST_FOREACH (connection, &all->open, link)
-        follow_options(connection);
+    LIST_FOREACH (connection, &all->open, link) {
+        stream_set_dead_after(connection->stream, options->dead_after_ms);
+        access_update(&connection->pipeline.session.access, options);
+    }
 }
 
 void connection_close_all(struct connections *all, enum client_ending ending)

@@ -33,6 +33,7 @@ void session_open(struct session *session, struct service *service, const char *
         .client = client_new(service->core, events, context),
         .address = memory_copy_string(address),
     };
+    access_update(&session->access, service->options);
     update_labels(session);
 }
 

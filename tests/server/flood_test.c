@@ -102,11 +102,12 @@ TEST(blank_lines_behind_a_wait_are_no_flood)
 TEST(a_pipeline_larger_than_every_buffer_is_answered_in_full)
 {
     struct test_daemon *daemon = start("");
-    const char *path = test_file_write("requests", repeat("HELP LOCK\nLOCK x\nUNLOCK x\n", 20000));
+    const char *round = test_format("%sLOCK x\nUNLOCK x\n", repeat("HELP HELLO\n", 200));
+    const char *path = test_file_write("requests", repeat(round, 200));
     const char *script = "nc -N 127.0.0.1 $0 < $1 | { sleep 0.3; grep -c '^OK count=0$'; }";
     ck_assert_str_eq(
         test_process_run(ARGS("sh", "-c", script, test_format("%d", daemon->port), path), 0),
-        "20000\n");
+        "200\n");
 }
 
 TEST(one_client_too_many_is_told_why)

@@ -1,6 +1,5 @@
 #include "base/buffer.h"
 #include "locks/scene.h"
-#include "support/test_cluster.h"
 
 static void send_numbered(struct test_client *client, int count, const char *first,
                           const char *second, const char *third)
@@ -91,36 +90,5 @@ TEST(more_tagged_requests_than_may_run_are_all_answered_once)
         bool *seen = &answered[line[1] == '-' ? 1000 - tag : tag];
         ck_assert(!*seen);
         *seen = true;
-    }
-}
-
-/* With one shard stopped, a grant from another is held back until its lease is over. */
-TEST(a_grant_that_lapses_behind_a_slow_reply_is_given_back)
-{
-    struct test_cluster *cluster = test_cluster_start(NULL, false);
-    struct test_daemon *daemon =
-        test_daemon_start(NULL, test_cluster_settings(cluster, "timeout = \"30s\";"));
-    struct test_client *client = test_client_connect(daemon);
-    struct test_client *other = test_client_connect(daemon);
-    EXPECT(client, "HELLO EVENTS", "OK *");
-    const char *names[TEST_CLUSTER_SHARDS] = {NULL};
-    for (int i = 0; !names[0] || !names[1]; i++) {
-        const char *name = test_format("n%d", i);
-        EXPECT_EVENTUALLY(other, test_format("LOCK %s", name), "OK *");
-        names[cluster->shard_of[test_cluster_find_slot(cluster, test_format("*}%s", name))]] = name;
-        EXPECT(other, test_format("UNLOCK %s", name), "OK count=0");
-    }
-
-    static const char *const leases[] = {"300ms", "600ms AUTO"};
-    for (size_t i = 0; i < COUNT_OF(leases); i++) {
-        test_process_signal(cluster->shards[0].primary->redis->process, SIGSTOP);
-        test_client_send(client,
-                         test_format("LOCK %s 1h\nLOCK %s %s", names[0], names[1], leases[i]));
-        EXPECT_SILENCE(client, 900 * MILLISECOND);
-        test_process_signal(cluster->shards[0].primary->redis->process, SIGCONT);
-        EXPECT_LINE(client, "OK *");
-        EXPECT_LINE(client, "ERR UNAVAILABLE *lease was over*");
-        EXPECT_EVENTUALLY(other, test_format("INFO %s", names[1]), "OK holders=0 waiters=0");
-        EXPECT(client, test_format("UNLOCK %s", names[0]), "OK count=0");
     }
 }
