@@ -2,8 +2,19 @@
 #include "daemon/settings_load.h"
 #include "daemon/systemd.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+/* Were stderr closed, the next socket would take its number and receive the log. */
+static void fill_standard_descriptors(void)
+{
+    int spare = open("/dev/null", O_RDWR);
+    while (spare >= 0 && spare <= STDERR_FILENO)
+        spare = dup(spare);
+    close(spare);
+}
 
 static bool act(const struct flags *flags, struct problem *problem)
 {
@@ -28,6 +39,7 @@ int main(int argc, char **argv)
 {
     struct flags flags;
     struct problem problem;
+    fill_standard_descriptors();
     if (systemd_stderr_is_journal())
         log_use_journal();
 

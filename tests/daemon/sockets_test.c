@@ -87,3 +87,16 @@ TEST(the_descriptor_limit_is_raised_and_a_low_one_is_named)
     ck_assert(test_matches(test_file_read(test_format("/proc/%d/limits", daemon->pid)),
                            "*Max open files            500 *"));
 }
+
+TEST(closed_standard_descriptors_are_not_reused)
+{
+    const char *path = test_file_path("socket");
+    struct test_process *daemon = test_process_start(
+        ARGS("sh", "-c", "exec \"$@\" <&- >&- 2>&-", "sh", test_file_built("lockbrokerd"),
+             "--listen", test_format("unix:%s", path), "--data-dir", test_file_path("data")));
+    daemon->ends_cleanly = true;
+    WAIT_UNTIL(access(test_file_path("data"), F_OK) == 0);
+    EXPECT(connect_unix(path), "LOCK a", "OK *");
+    ck_assert_pstr_eq(test_keep(realpath(test_format("/proc/%d/fd/2", daemon->pid), NULL)),
+                      "/dev/null");
+}

@@ -7,7 +7,7 @@ systemctl is-enabled lockbrokerd
 lockbroker run a -- true
 answers 'LOCK kept 10m KEEP' '^OK'
 property StatusText | grep 'Redis is up'
-grep 'open files *65536' "/proc/$(property MainPID)/limits"
+test "$(property LimitNOFILE)" = 65536
 systemd-analyze verify --man=no --recursive-errors=no lockbrokerd.service lockbrokerd.socket
 systemd-analyze security --threshold=12 lockbrokerd.service | tail -n 1 | grep -E ' (0\..|1\.[012]) '
 ls /usr/share/man/man1/lockbroker.1.gz /usr/share/man/man5/lockbrokerd.conf.5.gz \
