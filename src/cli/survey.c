@@ -49,6 +49,12 @@ static void rank(struct ranking *ranking, const struct parsed_reply *item, int64
         free(cells->items[--cells->count]);
 }
 
+/* Ages are read at different moments, so they are compared as of one. */
+static int64_t seniority(const struct parsed_reply *item)
+{
+    return reply_reader_number(item, "held_ms") - clock_now() / MILLISECOND;
+}
+
 static enum exit_status list_locks(struct survey *survey, struct remote *remote, const char *prefix,
                                    struct ranking *contended, struct ranking *longest_held)
 {
@@ -62,7 +68,7 @@ static enum exit_status list_locks(struct survey *survey, struct remote *remote,
         int64_t waiters = reply_reader_number(&remote->reply, "waiters");
         if (waiters > 0)
             rank(contended, &remote->reply, waiters);
-        rank(longest_held, &remote->reply, reply_reader_number(&remote->reply, "held_ms"));
+        rank(longest_held, &remote->reply, seniority(&remote->reply));
         status = remote_read(remote);
     }
     survey->complete = true;
@@ -75,10 +81,9 @@ static enum exit_status read_holders(struct remote *remote, const char *name,
     struct parsed_reply *item = &remote->reply;
     enum exit_status status = remote_send(remote, "INFO %s", name);
     while (status == STATUS_OK && remote_next_item(remote, &status)) {
-        int64_t held_ms = reply_reader_number(item, "held_ms");
-        if (held_ms >= 0 && item->field_count < REPLY_READER_MAX_FIELDS) {
+        if (reply_reader_field(item, "held_ms") && item->field_count < REPLY_READER_MAX_FIELDS) {
             item->fields[item->field_count++] = (struct reply_pair){"name", name};
-            rank(oldest, item, held_ms);
+            rank(oldest, item, seniority(item));
         }
     }
     return status;

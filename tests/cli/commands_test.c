@@ -51,6 +51,7 @@ TEST(a_pipe_gets_key_value_lines)
     CLI_EXPECT(0, "", "list");
     CLI_EXPECT(0, "holders=0 waiters=0\n", "info", "a/1");
     EXPECT(s.other, "LOCK a/1", "OK *");
+    test_sleep(SECOND); /* so that one is clearly the older */
     EXPECT(s.other, "LOCK b/1", "OK *");
     const char *listed = CLI_EXPECT(0, "name=a/1 mode=exclusive holders=1 *\n", "list", "a/");
     ck_assert_uint_eq(test_count_occurrences(listed, "\n"), 1);
