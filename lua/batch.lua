@@ -16,10 +16,17 @@ local RAN, LATE, BEHIND = 0, 1, 2
 local call, find, format, match = redis.call, string.find, string.format, string.match
 local tonumber, max, min = tonumber, math.max, math.min
 
--- ABSENT never exists. In Cluster, naming it stops every batch while the slot is being moved, when
--- a lock and its queue may be on different nodes.
-local STATE, ABSENT = KEYS[1], KEYS[2]
-local ME, MY_NAME, PREFIX = ARGV[1], ARGV[2], ARGV[3]
+-- After an ASK, Cluster lets a script declare only one key, so the others come first in ARGV.
+local keys, argv = KEYS, ARGV
+if #KEYS == 1 then
+    local count = tonumber(ARGV[1])
+    keys, argv = { KEYS[1], unpack(ARGV, 2, count) }, { unpack(ARGV, count + 1) }
+end
+
+-- ABSENT never exists. In Cluster, declaring it stops every batch while the slot is being moved,
+-- when a lock and its queue may be on different nodes.
+local STATE, ABSENT = keys[1], keys[2]
+local ME, MY_NAME, PREFIX = argv[1], argv[2], argv[3]
 local FIRST_OPERATION = 7
 
 local time = call('TIME')
@@ -89,10 +96,10 @@ local function write_state(...)
     return type(result) == 'table' and result
 end
 
--- Returns the reply for a batch that must not run; otherwise nil, the daemon's mail, and whether
--- the daemon is new here. Batches run in the order sent and at most once, and not after their deadline.
+-- Batches run in the order sent, at most once, and not after their deadline. Returns the reply for
+-- one that must not run; otherwise false, the daemon's mail, and whether the daemon is new here.
 local function admit_batch()
-    local serial, after, deadline = tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6])
+    local serial, after, deadline = tonumber(argv[4]), tonumber(argv[5]), tonumber(argv[6])
     local my_field = 'broker ' .. ME
     local state = call('HMGET', STATE, 'format', 'fence', my_field, 'mail ' .. ME)
     if state[1] and tonumber(state[1]) ~= FORMAT then
@@ -116,7 +123,7 @@ local function admit_batch()
 
     -- Each operation may take one number. Reserving them first keeps them unique come what may.
     last_fence = max(tonumber(state[2] or 0), now_us - 1)
-    local refusal = write_state('format', '1', 'fence', digits(last_fence + #KEYS - 2),
+    local refusal = write_state('format', '1', 'fence', digits(last_fence + #keys - 2),
         my_field, format('%d %d %d %s', serial, now, patient_until, MY_NAME))
     return refusal, state[4], not state[3]
 end

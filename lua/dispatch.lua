@@ -33,13 +33,13 @@ local function attempt(step, argument)
 end
 
 local verbs, at = {}, FIRST_OPERATION
-for i = 1, #KEYS - 2 do
-    verbs[i] = ARGV[at]
+for i = 1, #keys - 2 do
+    verbs[i] = argv[at]
     at = at + 1 + ARGUMENTS[verbs[i]]
 end
 attempt(survey, verbs)
 
-local results, argv, keys = {}, ARGV, KEYS
+local results = {}
 at = FIRST_OPERATION
 for i, verb in ipairs(verbs) do
     local is_done, result = pcall(HANDLERS[verb], keys[i + 2],

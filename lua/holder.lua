@@ -89,7 +89,8 @@ local function tidy(lock)
     local leases = lock.key .. ' leases'
     local last = tonumber(call('ZRANGE', leases, '-1', '-1', 'WITHSCORES')[2])
     if not last or last < now then
-        call('UNLINK', lock.key, leases)
+        call('UNLINK', lock.key)
+        call('UNLINK', leases)
         return
     end
     local ended = call('ZRANGEBYSCORE', leases, '-inf', digits(now - 1), 'LIMIT', '0', SWEEP)

@@ -9,7 +9,7 @@ local is_taken = {}
 local function survey(verbs)
     local doubtful, count, is_seen = {}, 0, {}
     for i, verb in ipairs(verbs) do
-        local key = KEYS[i + 2]
+        local key = keys[i + 2]
         if verb == 'claim' then
             return
         elseif (verb == 'lock' or verb == 'release') and not is_seen[key] then
@@ -24,7 +24,8 @@ local function survey(verbs)
             end
         end
     end
-    is_calm = count > 0 and not memory_error and call('EXISTS', unpack(doubtful)) == 0
+    is_calm = count > 0 and not memory_error and keys == KEYS
+        and call('EXISTS', unpack(doubtful)) == 0
 end
 
 local function quick_lock(key, token, session, terms_text, labels, max_waiters)

@@ -58,7 +58,8 @@ static void on_granted(struct job *job)
     usec now = core_now(core);
     if (hold_lease_end(result) <= now) {
         /* A waiter in the queue keeps its turn, unless no lease this short can ever be in time. */
-        if (job->op.kind == OP_CLAIM && ++hold->waiter->late_grants <= MAX_LATE_GRANTS)
+        struct waiter *waiter = hold->waiter;
+        if (waiter && waiter->ticket && ++waiter->late_grants <= MAX_LATE_GRANTS)
             acquire_claim(core, hold);
         else
             fail(job, "the lease was over by the time Redis's answer arrived");

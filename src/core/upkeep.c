@@ -138,7 +138,7 @@ void upkeep_pump(struct core *core, unsigned shard_index)
 {
     struct shard *shard = &core->shards[shard_index];
     /* The window opens as the backlog grows. */
-    size_t window = MIN_WINDOW + shard->due_count / 64;
+    size_t window = MIN_WINDOW + shard->due_count / 8;
     if (window > MAX_WINDOW)
         window = MAX_WINDOW;
     while (!shard->outage && shard->upkeep_jobs < window && !TAILQ_EMPTY(&shard->due)) {

@@ -22,6 +22,7 @@ struct batch {
     uint64_t serial;
     uint64_t after;      /* the serial that must have run before it */
     int64_t deadline_ms; /* by Redis's clock; 0 for none */
+    bool is_asking;      /* for a Cluster node that is still importing the slot */
 
     /* From the reply. */
     char *mail; /* NULL for none */

@@ -145,7 +145,7 @@ const char *batch_encode(const struct batch *batch, const struct keys *keys, con
                          const char *sha, size_t *size)
 {
     const struct op *op;
-    size_t arguments = FIXED_ARGUMENTS;
+    size_t arguments = FIXED_ARGUMENTS + (size_t)batch->is_asking;
     STAILQ_FOREACH (op, &batch->ops, link)
         arguments += 2 + forms[op->kind].arguments;
     out.i = 0;
@@ -154,8 +154,11 @@ const char *batch_encode(const struct batch *batch, const struct keys *keys, con
 
     put("EVALSHA");
     put(sha);
-    put_number(2 + (int64_t)batch->count);
+    int64_t key_count = 2 + (int64_t)batch->count;
+    put_number(batch->is_asking ? 1 : key_count);
     put_joined(stem, "lockbroker state", "");
+    if (batch->is_asking)
+        put_number(key_count);
     put_joined(stem, "lockbroker absent", "");
     STAILQ_FOREACH (op, &batch->ops, link)
         put_joined(stem, op->name, "");

@@ -45,18 +45,25 @@ void lane_set_health(struct lane *lane, enum lane_health health)
     store->events->health(store->context, lane->bucket, why);
 }
 
+static const struct address *right_address(const struct lane *lane)
+{
+    const struct address *owner = locator_address(lane->setting->locator, lane->bucket);
+    return detour_is_open(&lane->detour) ? &lane->detour.target : owner;
+}
+
 static bool is_on_right_node(const struct lane *lane)
 {
-    const struct address *address = locator_address(lane->setting->locator, lane->bucket);
+    const struct address *address = right_address(lane);
     return lane->node && address && address_equal(address, node_address(lane->node));
 }
 
 /* Only between flights, so that each is answered by the node it went to. */
 static void follow_locator(struct lane *lane, usec now)
 {
+    detour_review(&lane->detour, locator_address(lane->setting->locator, lane->bucket), now);
     if (lane->flying > 0 || is_on_right_node(lane))
         return;
-    const struct address *address = locator_address(lane->setting->locator, lane->bucket);
+    const struct address *address = right_address(lane);
     if (!address) {
         snprintf(lane->trouble, sizeof lane->trouble, "%s",
                  locator_problem(lane->setting->locator));
@@ -149,6 +156,7 @@ static void send_batch(struct lane *lane, struct op_queue *ops)
         batch->deadline_ms = (flight->deadline + lane->clock_offset) / MILLISECOND;
     STAILQ_INSERT_TAIL(&lane->flights, flight, link);
     lane->flying++;
+    batch->is_asking = detour_announce(&lane->detour, node_link(lane->node));
 
     size_t size;
     const char *bytes =

@@ -66,14 +66,17 @@ static void on_error(struct lane *lane, struct flight *flight, const char *error
 {
     const struct address *sender = node_address(lane->node);
     struct address target;
+    if (text_starts_with(error, "MOVED"))
+        detour_close(&lane->detour);
     if (text_starts_with(error, "NOSCRIPT"))
         node_reload_script(lane->node);
+    else if (text_starts_with(error, "ASK") && cluster_keys_redirect(error, sender, &target))
+        detour_consider(&lane->detour, lane->node, lane->bucket, &target);
     else if (text_starts_with(error, "MOVED") && cluster_keys_redirect(error, sender, &target))
         locator_moved(lane->setting->locator, lane->bucket, &target);
     else
         locator_hurry(lane->setting->locator);
 
-    /* ASK and TRYAGAIN: the bucket's keys are on two nodes until the move is complete. */
     bool is_moving = text_starts_with(error, "ASK") || text_starts_with(error, "TRYAGAIN");
     struct problem why;
     problem_set(&why, "Redis at %s %s: %.300s", address_format(sender).text,

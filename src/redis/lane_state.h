@@ -2,6 +2,7 @@
 #pragma once
 
 #include "redis/backlog.h"
+#include "redis/detour.h"
 #include "redis/flight.h"
 #include "redis/lane.h"
 
@@ -18,6 +19,7 @@ struct lane {
     usec timeout;
     struct node *node;
     struct node_user user;
+    struct detour detour;
 
     struct backlog backlog;
     STAILQ_HEAD(, flight) flights;
