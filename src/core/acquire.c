@@ -7,6 +7,8 @@
 #include "core/receipt.h"
 #include "core/release.h"
 
+#define RESTART_WITHIN (500 * MILLISECOND)
+
 enum {
     MAX_LATE_GRANTS = 3,
 };
@@ -103,6 +105,22 @@ static void on_refused(struct job *job)
                     result->left_ms > 0 ? result->sent + result->left_ms * MILLISECOND : 0);
 }
 
+/* A waiter outlasts a link that breaks as it arrives. One that Redis kept waiting for its first
+ * answer is told instead, as any request is. */
+static void on_first_try_failed(struct job *job)
+{
+    const struct waiter *waiter = job->hold->waiter;
+    if (!waiter || job->op.result.status != OP_UNKNOWN ||
+        core_now(job->core) - waiter->request->started > RESTART_WITHIN) {
+        fail(job, job->op.result.why);
+        return;
+    }
+    struct request *request = take_request(job);
+    acquire_abandon(job->core, job->hold);
+    release_send(job->core, job->hold);
+    acquire_start(request);
+}
+
 static void on_first_try(struct job *job)
 {
     struct hold *hold = job->hold;
@@ -116,7 +134,7 @@ static void on_first_try(struct job *job)
     else if (status == OP_OK)
         on_granted(job);
     else if (status != OP_QUEUED)
-        fail(job, job->op.result.why);
+        on_first_try_failed(job);
     if (queue)
         queue_go_on(job->core, queue);
 }

@@ -36,7 +36,7 @@ void lane_doubt(struct lane *lane)
 
 void lane_set_health(struct lane *lane, enum lane_health health)
 {
-    if (lane->health == health)
+    if (health == LANE_UP && lane->health == LANE_UP)
         return;
     lane->health = health;
     const char *why = health == LANE_DOWN ? lane->trouble : NULL;
@@ -215,8 +215,8 @@ static void on_stir(evutil_socket_t unused, short events, void *context)
     usec now = clock_now();
     follow_locator(lane, now);
     lane_give_up_overdue(lane, now);
-    if (goes_down_at(lane) <= now)
-        lane_set_health(lane, LANE_DOWN);
+    if (lane->health == LANE_DOWN || goes_down_at(lane) <= now)
+        lane_set_health(lane, LANE_DOWN); /* again, since the cause may have changed */
     expire_backlog(lane, now);
     send_what_is_due(lane, now);
     arm_timer(lane, now);

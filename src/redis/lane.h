@@ -14,7 +14,7 @@ struct lane_setting {
     struct locator *locator;
     char *channel_refusal; /* while set, no new lock is granted */
 
-    /* A lane's health has changed. `why` is NULL if it is up. */
+    /* A lane is up again, or is down. `why` is NULL if it is up. */
     void (*health)(struct lane_setting *setting, const char *why);
     /* Something failed though the lane is not down. */
     void (*mishap)(struct lane_setting *setting, const char *why);

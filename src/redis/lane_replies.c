@@ -120,10 +120,10 @@ static void on_verdict(struct lane *lane, struct flight *flight, const redisRepl
         on_ran(lane, flight, reply);
         break;
     case BATCH_BEHIND:
-        lane->setting->mishap(lane->setting, "Redis has lost data; checking every hold");
+        lane->setting->mishap(lane->setting, "Redis is missing recent writes; checking every hold");
         lane->last_run = 0;
         lane_doubt(lane);
-        recall(lane, flight, "Redis has lost data");
+        recall(lane, flight, "Redis is missing recent writes");
         break;
     default:
         recall(lane, flight, "Redis did not answer within redis.timeout");

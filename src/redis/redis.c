@@ -16,8 +16,10 @@ struct redis {
     struct event *review;
 
     enum redis_health health;
-    struct problem trouble; /* of the lane that went down last */
-    usec quiet_until;
+    struct problem trouble; /* the latest cause of being down */
+    struct problem logged_trouble;
+    usec troubles_quiet_until;
+    usec mishaps_quiet_until;
     void (*health_changed)(void *context);
     void *health_context;
 };
@@ -40,14 +42,24 @@ static enum redis_health present_health(const struct redis *redis)
     return is_starting && redis->health == REDIS_STARTING ? REDIS_STARTING : REDIS_UP;
 }
 
+/* An outage's first cause, and now and then a new one. */
+static void log_trouble(struct redis *redis)
+{
+    bool is_new = strcmp(redis->trouble.text, redis->logged_trouble.text) != 0;
+    if (redis->health == REDIS_DOWN && !(is_new && log_is_due(&redis->troubles_quiet_until)))
+        return;
+    redis->logged_trouble = redis->trouble;
+    log_warning("Redis is unavailable: %s", redis->trouble.text);
+}
+
 static void review_health(struct redis *redis)
 {
     enum redis_health health = present_health(redis);
+    if (health == REDIS_DOWN)
+        log_trouble(redis);
     if (health == redis->health)
         return;
-    if (health == REDIS_DOWN)
-        log_warning("Redis is unavailable: %s", redis->trouble.text);
-    else if (redis->health == REDIS_DOWN)
+    if (redis->health == REDIS_DOWN)
         log_info("Redis is available again");
     redis->health = health;
     if (redis->health_changed)
@@ -72,7 +84,7 @@ static void on_lane_health(struct lane_setting *setting, const char *why)
 
 static void on_mishap(struct lane_setting *setting, const char *why)
 {
-    if (log_is_due(&redis_of(&setting->store)->quiet_until))
+    if (log_is_due(&redis_of(&setting->store)->mishaps_quiet_until))
         log_warning("%s", why);
 }
 

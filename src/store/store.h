@@ -94,7 +94,8 @@ struct op {
 };
 
 struct store_events {
-    /* While a shard is down, its operations fail at once. `why` is NULL when it is up again. */
+    /* While a shard is down, its operations fail at once. `why` may be repeated, and is NULL
+     * when it is up again. */
     void (*health)(void *context, unsigned shard, const char *why);
     /* Holds may have vanished. The shard runs nothing but upkeep until `trust`. */
     void (*doubt)(void *context, unsigned shard);
