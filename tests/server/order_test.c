@@ -1,6 +1,8 @@
 #include "base/buffer.h"
 #include "locks/scene.h"
 
+#include <stdlib.h>
+
 static void send_numbered(struct test_client *client, int count, const char *first,
                           const char *second, const char *third)
 {
