@@ -20,6 +20,7 @@ struct command {
     link_reply *done;
     void *context;
     usec deadline;
+    bool was_excused; /* once, for a stall */
 };
 
 struct transport {
@@ -110,11 +111,12 @@ static void on_watch(evutil_socket_t unused, short events, void *context)
 {
     (void)unused, (void)events;
     struct transport *transport = context;
-    const struct command *oldest = STAILQ_FIRST(&transport->unanswered);
+    struct command *oldest = STAILQ_FIRST(&transport->unanswered);
     usec now = clock_now();
     if (!oldest) {
         transport->watch_due = NEVER;
-    } else if (now - transport->watch_due > STALL) { /* the reply may be there, unread */
+    } else if (now - transport->watch_due > STALL && !oldest->was_excused) {
+        oldest->was_excused = true; /* its reply may be there, unread */
         watch_until(transport, clock_later(oldest->deadline, now + STALL), now);
     } else if (now < oldest->deadline) {
         watch_until(transport, oldest->deadline, now);

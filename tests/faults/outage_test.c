@@ -123,7 +123,7 @@ TEST(a_release_is_noticed_without_the_subscription)
     test_proxy_await_links(stage.proxy, PROXY_SUBSCRIBERS, 1);
     test_proxy_refuse(stage.proxy, PROXY_SUBSCRIBERS);
     EXPECT(stage.b, "LOCK " NAME " 60s", "OK *");
-    stage_enqueue(stage.a, stage.b, NAME);
+    stage_enqueue(stage.a, stage_client(stage.near), NAME);
     EXPECT(stage.b, "UNLOCK " NAME, "OK count=0");
     const char *grant = test_client_read_within(stage.a, SECOND);
     ck_assert(grant && test_matches(grant, "OK *"));
@@ -134,7 +134,7 @@ TEST(a_waiter_keeps_its_place_through_a_short_outage)
     struct stage stage = stage_start(SHORT_TIMEOUT);
     struct test_client *later = stage_client(stage.far);
     EXPECT(stage.b, "LOCK " NAME, "OK *");
-    stage_enqueue(stage.a, stage.b, NAME);
+    stage_enqueue(stage.a, stage_client(stage.near), NAME);
     stage_enqueue(later, stage.b, NAME);
     test_proxy_refuse(stage.proxy, PROXY_ALL);
     EXPECT(stage.b, "UNLOCK " NAME, "OK count=0");
@@ -149,7 +149,7 @@ FULL_TEST(a_waiter_taken_for_dead_gets_its_place_back)
 {
     struct stage stage = stage_start(SHORT_TIMEOUT);
     EXPECT(stage.b, "LOCK " NAME, "OK *");
-    stage_enqueue(stage.a, stage.b, NAME);
+    stage_enqueue(stage.a, stage_client(stage.near), NAME);
     test_proxy_refuse(stage.proxy, PROXY_ALL);
     EXPECT_EVENTUALLY(stage.b, "INFO " NAME, "*waiters=0");
     stage_enqueue(stage_client(stage.far), stage.b, NAME);
@@ -197,7 +197,7 @@ TEST(holds_and_the_queue_outlive_a_restart_with_persistence)
     struct stage stage = stage_start_on(
         test_redis_start(ARGS("--appendonly", "yes", "--appendfsync", "always")), "");
     EXPECT(stage.a, "LOCK " NAME, "OK *");
-    stage_enqueue(stage.b, stage.a, NAME);
+    stage_enqueue(stage.b, stage_client(stage.far), NAME);
     test_redis_restart(stage.redis);
     EXPECT_EVENTUALLY(stage.a, "INFO " NAME, "ITEM role=holder *waiters=1");
     EXPECT(stage.a, "LOCK " NAME, "OK * count=2 *");

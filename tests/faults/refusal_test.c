@@ -43,12 +43,9 @@ TEST(read_only)
 
 TEST(loading)
 {
-    struct pair pair = start(ARGS("--key-load-delay", "1000", "--rdbcompression", "no",
-                                  "--loading-process-events-interval-bytes", "1024"));
+    struct pair pair = start(ARGS("--appendonly", "yes", "--key-load-delay", "20"));
     EXPECT(pair.client, "LOCK held 1h", "OK *");
-    test_redis_command(pair.redis, "EVAL %s 0",
-                       "for i = 1, 20000 do redis.call('SET', i, string.rep('x', 100)) end");
-    test_redis_text(pair.redis, "SAVE");
+    test_redis_command(pair.redis, "EVAL %s 0", "for _ = 1, 200000 do redis.call('INCR', 'n') end");
     test_redis_restart(pair.redis);
     expect_refusals(&pair, "LOADING");
 
@@ -139,7 +136,8 @@ TEST(a_newer_format_is_refused_and_left_alone)
 
 TEST(a_failed_snapshot)
 {
-    struct pair pair = start(ARGS("--save", "3600 1000000"));
+    struct pair pair = start(NULL);
+    test_redis_text(pair.redis, "CONFIG SET save %s", "3600 1000000");
     test_file_remove_tree(pair.redis->directory);
     test_redis_text(pair.redis, "BGSAVE");
     WAIT_UNTIL(test_redis_command(pair.redis, "PING")->type == REDIS_REPLY_ERROR);

@@ -30,7 +30,8 @@ struct stage stage_start_on(struct test_redis *redis, const char *settings);
 struct test_client *stage_client(const struct test_daemon *daemon);
 struct test_client *stage_listener(const struct test_daemon *daemon);
 
-/* Sends a LOCK of `name` that waits, and returns once `observer` sees it last in the queue. */
+/* Sends a LOCK of `name` that waits, and returns once `observer` sees it last in the queue. If
+ * the two share a daemon, it has then had Redis's reply too. */
 void stage_enqueue(struct test_client *waiter, struct test_client *observer, const char *name);
 
 /* Sends `request`, which gets `pattern` unless Redis left it unconfirmed. Returns whether it did.

@@ -102,7 +102,7 @@ TEST_EACH(a_cut_claim_still_ends_in_one_grant, COUNT_OF(cuts))
 {
     struct stage stage = stage_start("");
     EXPECT(stage.b, "LOCK " NAME " 1h", "OK *");
-    stage_enqueue(stage.a, stage.b, NAME);
+    stage_enqueue(stage.a, stage_client(stage.near), NAME);
     test_proxy_delay(stage.proxy, PROXY_COMMANDS, 20);
     test_proxy_arm(stage.proxy, NAME, cuts[_i]);
     EXPECT(stage.b, "UNLOCK " NAME, "OK count=0");

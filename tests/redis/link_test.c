@@ -139,7 +139,7 @@ TEST(new_commands_do_not_put_off_the_timeout)
     struct test_redis *redis = test_redis_start(NULL);
     struct witness *witness = watch_until_up(rig, redis->port);
     link_command(witness->link, on_reply, witness, "BLPOP never 0");
-    for (int sent = 0; link_is_up(witness->link); sent++) {
+    for (int sent = 0; !*witness->story; sent++) {
         ck_assert_int_lt(sent, 100);
         echo(witness, "a");
         rig_run_for(rig, 50 * MILLISECOND);
