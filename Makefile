@@ -33,9 +33,6 @@ SOURCES  := $(filter-out $(MAINS),$(wildcard src/*/*.c))
 ARCHIVE  := $(BUILD)/liblockbroker.a
 PROGRAMS := $(BUILD)/lockbrokerd $(BUILD)/lockbroker
 
-# Each part may use only the parts before it.
-LUA := $(patsubst %,lua/%.lua,batch holder queue mail lock unlock renew inspect plain dispatch)
-
 .PHONY: all run clean deps install uninstall dist deb FORCE
 .DELETE_ON_ERROR:
 
@@ -55,9 +52,9 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/script.lua: $(LUA)
+$(BUILD)/script.lua: lua/join.sh $(wildcard lua/*.lua)
 	@mkdir -p $(@D)
-	cat $^ > $@
+	sh $< > $@
 
 $(BUILD)/script.inc: $(BUILD)/script.lua
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' > $@

@@ -1,24 +1,23 @@
--- One call runs one daemon's batch of operations. The files of this folder are joined into one
--- script, in the Makefile's order; docs/design.md describes the keys. This part decides whether
--- the batch may run, and keeps the time, the fences and the daemons' signs of life.
+-- One call runs one daemon's batch of operations; docs/design.md describes the keys. The script is
+-- this file, then the modules, then plain.lua and dispatch.lua, and all of them see these locals.
+-- This part decides whether the batch may run: in the order sent, once, and before its deadline.
 
-local FORMAT = 1
-local ID_DIGITS = 12 -- a session starts with its daemon's id
+local FORMAT = '1'
 local DEAD_AFTER = 3000
-local FORGOTTEN_AFTER = 3600000
 
 -- As in src/store/store.h.
 local OK, BUSY, QUEUED, CONFLICT, FULL, GONE, DENIED = 0, 1, 2, 3, 4, 5, 6
-local CAPPED, REJOINED = 1, 2
 -- As in src/redis/batch.h.
 local RAN, LATE, BEHIND = 0, 1, 2
+local CAPPED, REJOINED = 1, 2
+-- Any other kind of lock is a semaphore's limit.
+local EXCLUSIVE, SHARED = 0, -1
 
-local call, find, format, match = redis.call, string.find, string.format, string.match
-local tonumber, max, min = tonumber, math.max, math.min
+local call, format, match, tonumber = redis.call, string.format, string.match, tonumber
 
--- After an ASK, Cluster lets a script declare only one key, so the others come first in ARGV.
-local keys, argv = KEYS, ARGV
-if #KEYS == 1 then
+-- After an ASK, Cluster lets a script name only one key at a time, so the others come in ARGV.
+local keys, argv, is_asking = KEYS, ARGV, #KEYS == 1
+if is_asking then
     local count = tonumber(ARGV[1])
     keys, argv = { KEYS[1], unpack(ARGV, 2, count) }, { unpack(ARGV, count + 1) }
 end
@@ -26,21 +25,61 @@ end
 -- ABSENT never exists. In Cluster, declaring it stops every batch while the slot is being moved,
 -- when a lock and its queue may be on different nodes.
 local STATE, ABSENT = keys[1], keys[2]
-local ME, MY_NAME, PREFIX = argv[1], argv[2], argv[3]
-local FIRST_OPERATION = 7
+local ME, MY_NAME, PREFIX, SERIAL, AFTER, DEADLINE, VERBS = unpack(argv, 1, 7)
+local FIRST_ARGUMENT = 8
+
+-- Only with no prefix, and outside Cluster, are the keys those that Redisson uses.
+local SHARES_KEYS = STATE == 'lockbroker state'
 
 local time = call('TIME')
 local now_us = time[1] * 1000000 + time[2]
-local now = math.floor(now_us / 1000)
+local now = (now_us - now_us % 1000) / 1000
 
+local BROKER_RECORD = '^(%d+) (%d+) (%d+) (%S+)'
 local last_fence
-local patient_until -- after an outage, the other daemons get a moment to come back too
+local patient_until = 0 -- after an outage, the other daemons get a moment to come back too
 local memory_error -- set while Redis is out of memory
-local brokers = {}
+local has_mail, is_new
+local changed = {} -- the keys whose first waiter is looked at when the batch ends
 
--- Lua's own conversion keeps only 14 digits.
-local function digits(number)
-    return format('%d', number)
+do
+    local my_field = 'broker ' .. ME
+    local state = call('HMGET', STATE, 'format', 'fence', my_field, 'mail ' .. ME)
+    if state[1] and state[1] ~= FORMAT then
+        return redis.error_reply(format(
+            'FORMAT the locks are stored in format %s, and this lockbroker reads only format %s',
+            state[1], FORMAT))
+    end
+    is_new, has_mail = not state[3], state[4]
+
+    local last_serial = 0
+    if not is_new then
+        local serial, seen, patient = match(state[3], BROKER_RECORD)
+        last_serial = tonumber(serial)
+        patient_until = now - seen > DEAD_AFTER - 1000 and now + 1000 or tonumber(patient)
+    end
+    if tonumber(SERIAL) <= last_serial or (DEADLINE ~= '0' and now > tonumber(DEADLINE)) then
+        return { LATE, now }
+    elseif tonumber(AFTER) > last_serial then
+        return { BEHIND, now }
+    end
+
+    -- Each operation may take one number. Reserving them first keeps them unique come what may.
+    last_fence = math.max(tonumber(state[2] or 0), now_us - 1)
+    local write = {
+        'HSET', STATE, 'fence', format('%d', last_fence + #VERBS),
+        my_field, format('%s %d %d %s', SERIAL, now, patient_until, MY_NAME), 'format', FORMAT,
+    }
+    local written = redis.pcall(unpack(write, 1, state[1] and 6 or 8))
+    if type(written) == 'table' and match(written.err, 'OOM') then
+        -- Redis lets a script that has written go on writing, which releases and renewals need.
+        memory_error = written.err
+        call('DEL', ABSENT)
+        written = redis.pcall(unpack(write))
+    end
+    if type(written) == 'table' then
+        return written
+    end
 end
 
 -- Fences and queue tickets come from one counter, and double as times of grant and arrival.
@@ -49,81 +88,12 @@ local function next_fence()
     return last_fence
 end
 
-local function age_of(fence)
-    return max(0, math.floor((now_us - fence) / 1000))
+-- Redis makes a script's functions anew for each call, which costs more than a plain lock does.
+-- So each module is run only by a batch that needs it. join.sh writes `run_module`.
+local modules, run_module = {}
+local function require(name)
+    modules[name] = modules[name] or run_module(name)
+    return modules[name]
 end
 
-local function parse_broker(text)
-    local serial, seen, patient, name = match(text, '^(%d+) (%d+) (%d+) (%S+)')
-    return tonumber(serial), tonumber(seen), tonumber(patient), name
-end
-
--- The daemon of a session, or false if it is unknown.
-local function broker_of(session)
-    local id = string.sub(session, 1, ID_DIGITS)
-    if id == ME then
-        brokers[id] = brokers[id] or { id = id, name = MY_NAME, is_alive = true }
-    elseif brokers[id] == nil then
-        local text = call('HGET', STATE, 'broker ' .. id)
-        brokers[id] = false
-        if text then
-            local _, seen, _, name = parse_broker(text)
-            local is_alive = now - seen < DEAD_AFTER or now < patient_until
-            brokers[id] = { id = id, name = name, is_alive = is_alive }
-        end
-    end
-    return brokers[id]
-end
-
-local function forget_old_brokers()
-    local fields = call('HGETALL', STATE)
-    for i = 1, #fields, 2 do
-        local id = match(fields[i], '^broker (.*)')
-        if id and now - select(2, parse_broker(fields[i + 1])) > FORGOTTEN_AFTER then
-            call('HDEL', STATE, fields[i], 'mail ' .. id)
-        end
-    end
-end
-
-local function write_state(...)
-    local result = redis.pcall('HSET', STATE, ...)
-    if type(result) == 'table' and find(result.err, 'OOM', 1, true) then
-        -- Redis lets a script that has written go on writing, which releases and renewals need.
-        memory_error = result.err
-        call('DEL', ABSENT)
-        result = redis.pcall('HSET', STATE, ...)
-    end
-    return type(result) == 'table' and result
-end
-
--- Batches run in the order sent, at most once, and not after their deadline. Returns the reply for
--- one that must not run; otherwise false, the daemon's mail, and whether the daemon is new here.
-local function admit_batch()
-    local serial, after, deadline = tonumber(argv[4]), tonumber(argv[5]), tonumber(argv[6])
-    local my_field = 'broker ' .. ME
-    local state = call('HMGET', STATE, 'format', 'fence', my_field, 'mail ' .. ME)
-    if state[1] and tonumber(state[1]) ~= FORMAT then
-        return redis.error_reply(format(
-            'FORMAT the locks are stored in format %s, and this lockbroker reads only format %d',
-            state[1], FORMAT))
-    end
-
-    local last_serial, seen = 0, now
-    patient_until = 0
-    if state[3] then
-        last_serial, seen, patient_until = parse_broker(state[3])
-    end
-    if serial <= last_serial or (deadline > 0 and now > deadline) then
-        return { LATE, now }
-    elseif after > last_serial then
-        return { BEHIND, now }
-    elseif now - seen > DEAD_AFTER - 1000 then
-        patient_until = now + 1000
-    end
-
-    -- Each operation may take one number. Reserving them first keeps them unique come what may.
-    last_fence = max(tonumber(state[2] or 0), now_us - 1)
-    local refusal = write_state('format', '1', 'fence', digits(last_fence + #keys - 2),
-        my_field, format('%d %d %d %s', serial, now, patient_until, MY_NAME))
-    return refusal, state[4], not state[3]
-end
+local grant_plain -- see plain.lua

@@ -1,39 +1,25 @@
-
 -- A lock's waiters: a sorted set of "session kind labels" by ticket. Only the first may be granted,
 -- and only when its own daemon asks, so a dead daemon is never given a lock.
 
-local QUEUE_TTL = '10000' -- renewed by each poll
 local SOON = 250 -- an expiry that a waiter's next poll could be too late for
 local PURGE_STEP = 200
 
 local purges_left = 5 -- bounds the time one batch spends on dead waiters
-local changed_keys, is_changed = {}, {}
+
+local function is_mine(waiter)
+    return string.find(waiter, ME, 1, true) == 1
+end
 
 local function is_waiting(waiter)
-    local broker = broker_of(waiter)
+    if is_mine(waiter) then
+        return true
+    end
+    local broker = require('brokers').of(waiter)
     return broker and broker.is_alive
 end
 
--- Has the first waiter of `key` looked at when the batch ends.
-local function note_change(key)
-    if not is_changed[key] then
-        is_changed[key] = true
-        changed_keys[#changed_keys + 1] = key
-    end
-end
-
-local function purge_dead(queue)
-    local dead = {}
-    for _, waiter in ipairs(call('ZRANGE', queue, '0', PURGE_STEP - 1)) do
-        if not is_waiting(waiter) then
-            dead[#dead + 1] = waiter
-        end
-    end
-    call('ZREM', queue, unpack(dead))
-end
-
 -- The first waiter, or nil. The second result is true if it is a dead one, left to a later batch.
-local function first_waiter(key)
+local function first_of(key)
     local queue = key .. ' queue'
     while true do
         local first = call('ZRANGE', queue, '0', '0')[1]
@@ -42,29 +28,39 @@ local function first_waiter(key)
         elseif purges_left == 0 then
             return first, true
         end
+        local dead = {}
+        for _, waiter in ipairs(call('ZRANGE', queue, '0', PURGE_STEP - 1)) do
+            dead[#dead + 1] = not is_waiting(waiter) and waiter or nil
+        end
+        call('ZREM', queue, unpack(dead))
         purges_left = purges_left - 1
-        purge_dead(queue)
-        note_change(key)
+        changed[key] = true
     end
 end
 
 -- Tells the daemon of each first waiter that can go on. Returns the keys that are this daemon's
 -- own to look at.
-local function wake_waiters()
+local function wake()
     local mine = {}
-    for _, key in ipairs(changed_keys) do
-        local first, is_dead = first_waiter(key)
+    for key in pairs(changed) do
+        local first, is_dead = first_of(key)
         if first and not is_dead then
-            local fits, left = has_room(read_lock(key), tonumber(match(first, ' (%S+)')))
-            if fits or (left >= 0 and left < SOON) then
-                local id = broker_of(first).id
-                if id == ME then
-                    mine[#mine + 1] = key
-                else
-                    call('PUBLISH', PREFIX .. 'lockbroker:' .. id, key)
-                end
+            local fits, left = require('room').look(key, tonumber(match(first, ' (%S+)')))
+            local can_go_on = fits or (left >= 0 and left < SOON)
+            if can_go_on and is_mine(first) then
+                mine[#mine + 1] = key
+            elseif can_go_on then
+                call('PUBLISH', PREFIX .. 'lockbroker:' .. require('brokers').of(first).id, key)
             end
         end
     end
     return mine
 end
+
+-- Terms are "ttl style", and then "kind min_hold max_hold" unless they are plain.
+local function member(id, terms, labels)
+    local kind = match(terms, '^%d+ %a (%S+)') or '0'
+    return match(id, ' (.*)') .. ' ' .. kind .. ' ' .. labels, tonumber(kind)
+end
+
+return { SOON = SOON, is_waiting = is_waiting, first_of = first_of, wake = wake, member = member }

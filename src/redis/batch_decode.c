@@ -95,7 +95,8 @@ static void read_result(struct batch *batch, struct op *op, const struct keys *k
     if (resp_integer(result) >= 0) {
         op->result.status = OP_OK;
         op->result.value = result->integer;
-        op->result.left_ms = op->kind == OP_LOCK ? op->terms->ttl_ms : op->ttl_ms;
+        bool is_grant = op->kind == OP_LOCK || op->kind == OP_CLAIM;
+        op->result.left_ms = is_grant ? op->terms->ttl_ms : op->ttl_ms;
     } else if (status < OP_OK || status >= OP_NOT_SENT) {
         read_error(batch, op, resp_text(result));
     } else {

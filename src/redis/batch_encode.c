@@ -5,7 +5,7 @@
 #include <utstring.h>
 
 enum {
-    FIXED_ARGUMENTS = 11, /* the command's three, two keys, and six about the batch */
+    FIXED_ARGUMENTS = 12, /* the command's three, two keys, and seven about the batch */
     SESSION_DIGITS = 12,
     NUMBER_SIZE = 21,
     /* A page of SCAN. In Cluster most of it is other buckets' keys, which cost little. */
@@ -13,15 +13,22 @@ enum {
     CLUSTER_LIST_STEP = 2000,
 };
 
-static const struct {
-    const char *verb;
+struct form {
+    char letter;
     unsigned arguments;
-} forms[] = {
-    [OP_LOCK] = {"lock", 5},       [OP_CLAIM] = {"claim", 5},   [OP_WITHDRAW] = {"withdraw", 4},
-    [OP_RELEASE] = {"release", 2}, [OP_EXTEND] = {"extend", 3}, [OP_UPDATE] = {"update", 4},
-    [OP_RESUME] = {"resume", 3},   [OP_INFO] = {"info", 1},     [OP_LIST] = {"list", 2},
-    [OP_BREAK] = {"break", 2},
 };
+
+/* As in lua/dispatch.lua. */
+static struct form form_of(const struct op *op)
+{
+    static const struct form forms[] = {
+        [OP_LOCK] = {'t', 3},    [OP_CLAIM] = {'c', 4},  [OP_WITHDRAW] = {'x', 3},
+        [OP_RELEASE] = {'r', 1}, [OP_EXTEND] = {'e', 2}, [OP_UPDATE] = {'u', 3},
+        [OP_RESUME] = {'m', 2},  [OP_INFO] = {'i', 1},   [OP_LIST] = {'l', 2},
+        [OP_BREAK] = {'b', 2},
+    };
+    return op->kind == OP_LOCK && op->max_waiters ? (struct form){'w', 4} : forms[op->kind];
+}
 
 static UT_string out;
 
@@ -47,20 +54,26 @@ static char *write_line(char *at, char type, size_t number)
     return mempcpy(write_number(at, (int64_t)number), "\r\n", 2);
 }
 
-/* One argument, made of three strings. */
+/* Adds an argument of `size` bytes, and returns where they go. */
+static char *put_space(size_t size)
+{
+    utstring_reserve(&out, size + 2 * (size_t)NUMBER_SIZE);
+    char *at = write_line(out.d + out.i, '$', size);
+    out.i = (size_t)((char *)mempcpy(at + size, "\r\n", 2) - out.d);
+    return at;
+}
+
 static void put_joined(const char *first, const char *second, const char *third)
 {
     size_t sizes[] = {strlen(first), strlen(second), strlen(third)};
-    size_t size = sizes[0] + sizes[1] + sizes[2];
-    utstring_reserve(&out, size + 2 * (size_t)NUMBER_SIZE);
-    char *at = write_line(out.d + out.i, '$', size);
-    at = mempcpy(mempcpy(mempcpy(at, first, sizes[0]), second, sizes[1]), third, sizes[2]);
-    out.i = (size_t)((char *)mempcpy(at, "\r\n", 2) - out.d);
+    char *at = put_space(sizes[0] + sizes[1] + sizes[2]);
+    memcpy(mempcpy(mempcpy(at, first, sizes[0]), second, sizes[1]), third, sizes[2]);
 }
 
 static void put(const char *text)
 {
-    put_joined(text, "", "");
+    size_t size = strlen(text);
+    memcpy(put_space(size), text, size);
 }
 
 static void put_number(int64_t number)
@@ -70,26 +83,30 @@ static void put_number(int64_t number)
     put(text);
 }
 
-static void put_hold(const struct op *op, const struct keys *keys)
+/* "token session", where the session may be empty. */
+static void put_id(const struct op *op, const struct keys *keys)
 {
-    put(token_format(op->token).text);
-    char digits[SESSION_DIGITS + 1] = "";
+    char *at = put_space(TOKEN_DIGITS + 1 + (op->session ? KEYS_ID_DIGITS + SESSION_DIGITS : 0));
+    at = mempcpy(at, token_format(op->token).text, TOKEN_DIGITS);
+    *at++ = ' ';
+    if (!op->session)
+        return;
+    at = mempcpy(at, keys->id, KEYS_ID_DIGITS);
     for (unsigned i = 0; i < SESSION_DIGITS; i++)
-        digits[i] = "0123456789abcdef"[op->session >> 4 * (SESSION_DIGITS - 1 - i) & 0xf];
-    if (op->session)
-        put_joined(keys->id, digits, "");
-    else
-        put("");
+        at[i] = "0123456789abcdef"[op->session >> 4 * (SESSION_DIGITS - 1 - i) & 0xf];
 }
 
+/* "ttl style", and then "kind min_hold max_hold" unless all of those are 0. */
 static void put_terms(const struct terms *terms)
 {
     char text[5 * NUMBER_SIZE];
     char *at = write_number(text, terms->ttl_ms);
     *at++ = ' ';
     *at++ = (char)terms->style;
+    *at = '\0';
     const int64_t rest[] = {terms->kind, terms->min_hold_ms, terms->max_hold_ms};
-    for (size_t i = 0; i < sizeof rest / sizeof rest[0]; i++) {
+    bool is_plain = !rest[0] && !rest[1] && !rest[2];
+    for (size_t i = 0; !is_plain && i < sizeof rest / sizeof rest[0]; i++) {
         *at++ = ' ';
         at = write_number(at, rest[i]);
     }
@@ -104,11 +121,10 @@ static void put_labels(const struct op *op)
 
 static void put_op(const struct op *op, const struct keys *keys)
 {
-    put(forms[op->kind].verb);
     if (op->page)
         put(op->page->cursor);
     else
-        put_hold(op, keys);
+        put_id(op, keys);
 
     switch (op->kind) {
     case OP_LOCK:
@@ -116,8 +132,10 @@ static void put_op(const struct op *op, const struct keys *keys)
     case OP_WITHDRAW:
         put_terms(op->terms);
         put_labels(op);
-        if (op->kind != OP_WITHDRAW)
-            put_number(op->kind == OP_LOCK ? op->max_waiters : op->ticket);
+        if (op->kind == OP_CLAIM)
+            put_number(op->ticket);
+        else if (op->kind == OP_LOCK && op->max_waiters)
+            put_number(op->max_waiters);
         break;
     case OP_UPDATE:
         put_number(op->count);
@@ -147,7 +165,7 @@ const char *batch_encode(const struct batch *batch, const struct keys *keys, con
     const struct op *op;
     size_t arguments = FIXED_ARGUMENTS + (size_t)batch->is_asking;
     STAILQ_FOREACH (op, &batch->ops, link)
-        arguments += 2 + forms[op->kind].arguments;
+        arguments += 1 + form_of(op).arguments;
     out.i = 0;
     utstring_reserve(&out, 2 * (size_t)NUMBER_SIZE);
     out.i = (size_t)(write_line(out.d, '*', arguments) - out.d);
@@ -169,6 +187,9 @@ const char *batch_encode(const struct batch *batch, const struct keys *keys, con
     put_number((int64_t)batch->serial);
     put_number((int64_t)batch->after);
     put_number(batch->deadline_ms);
+    char *letter = put_space(batch->count);
+    STAILQ_FOREACH (op, &batch->ops, link)
+        *letter++ = form_of(op).letter;
     STAILQ_FOREACH (op, &batch->ops, link)
         put_op(op, keys);
     *size = out.i;

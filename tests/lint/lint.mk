@@ -1,7 +1,7 @@
 # make lint      every linter, on every file; FILES='src/net/*' narrows it to those
 # make format    lays out the C files as the linter wants them
 
-LINTABLE := .ci/* conf/* conf/*/* src/*/* tests/*/* tests/*/*/* docs/examples/*
+LINTABLE := .ci/* lua/*.sh conf/* conf/*/* src/*/* tests/*/* tests/*/*/* docs/examples/*
 LINTED   = $(wildcard $(or $(FILES),$(LINTABLE)))
 LINTED_C = $(filter %.c %.h,$(LINTED))
 TIDY     = $(addprefix lint-tidy/,$(filter %.c,$(LINTED)))

@@ -1,1 +1,1 @@
-s/fits and not first_waiter(key)/fits/
+s/fits and not queue.first_of(key)/fits/

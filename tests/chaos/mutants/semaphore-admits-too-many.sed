@@ -1,1 +1,1 @@
-s/count_places(lock) < kind/count_places(lock) <= kind/
+s/count_places(key) < kind/count_places(key) <= kind/
