@@ -45,8 +45,11 @@ static enum redis_health present_health(const struct redis *redis)
 /* An outage's first cause, and now and then a new one. */
 static void log_trouble(struct redis *redis)
 {
-    bool is_new = strcmp(redis->trouble.text, redis->logged_trouble.text) != 0;
-    if (redis->health == REDIS_DOWN && !(is_new && log_is_due(&redis->troubles_quiet_until)))
+    if (redis->health != REDIS_DOWN)
+        redis->troubles_quiet_until = 0;
+    else if (strcmp(redis->trouble.text, redis->logged_trouble.text) == 0)
+        return;
+    if (!log_is_due(&redis->troubles_quiet_until))
         return;
     redis->logged_trouble = redis->trouble;
     log_warning("Redis is unavailable: %s", redis->trouble.text);

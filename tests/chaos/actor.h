@@ -30,8 +30,8 @@ struct actor {
 
     struct plan plan;
     struct attempt *attempt; /* NULL between attempts */
-    struct token_text token;
     int64_t count;
+    struct token_text token;
     bool is_count_sure;
     bool is_adrift;     /* the connection that had the hold has ended */
     bool was_droppable; /* before the RESUME in flight */

@@ -74,7 +74,8 @@ TEST_EACH(run_or_its_guard_is_killed_or_stopped, COUNT_OF(mishaps))
     test_process_signal(run, mishaps[_i].to_run);
     kill(guard, mishaps[_i].to_guard);
     expect_dead_before_next_grant(s.other, family);
-    test_process_signal(run, SIGCONT);
+    if (mishaps[_i].to_run == SIGSTOP) /* a stray SIGCONT hangs LeakSanitizer's check at exit */
+        test_process_signal(run, SIGCONT);
     ck_assert_int_eq(test_process_wait(run), mishaps[_i].status);
 }
 

@@ -93,8 +93,8 @@ TEST_EACH(a_cut_arrival_in_the_queue_leaves_nothing_behind, COUNT_OF(cuts))
     test_client_send(stage.a, "LOCK " NAME " WAIT 1m");
     test_proxy_await_trap(stage.proxy);
     EXPECT(stage.b, "UNLOCK " NAME, "OK count=0");
-    if (!test_matches(test_client_read(stage.a), "ERR UNAVAILABLE *"))
-        EXPECT(stage.a, "UNLOCK " NAME, "OK count=0");
+    EXPECT_LINE(stage.a, "OK * count=1 *");
+    EXPECT(stage.a, "UNLOCK " NAME, "OK count=0");
     await_no_keys(&stage);
 }
 
