@@ -1,9 +1,15 @@
 -- One call runs one daemon's batch of operations; docs/design.md describes the keys. The script is
--- this file, then the modules, then plain.lua and dispatch.lua, and all of them see these locals.
+-- this file, plain.lua, the modules and dispatch.lua, and each sees the locals of the first two.
+-- Redis makes a script's functions anew for each call, which costs more than a plain lock does. So
+-- most batches return from plain.lua, and a module is run only by a batch that requires it.
+--
 -- This part decides whether the batch may run: in the order sent, once, and before its deadline.
 
 local FORMAT = '1'
 local DEAD_AFTER = 3000
+local QUEUE_TTL = 10000 -- renewed by each poll
+local SOON = 250 -- an expiry that a waiter's next poll could be too late for
+local SESSION_AT = 34 -- in "token session"
 
 -- As in src/store/store.h.
 local OK, BUSY, QUEUED, CONFLICT, FULL, GONE, DENIED = 0, 1, 2, 3, 4, 5, 6
@@ -36,7 +42,8 @@ local now_us = time[1] * 1000000 + time[2]
 local now = (now_us - now_us % 1000) / 1000
 
 local BROKER_RECORD = '^(%d+) (%d+) (%d+) (%S+)'
-local last_fence
+local last_fence -- fences and queue tickets, which double as times of grant and arrival
+local queues_until -- no queue lasts longer
 local patient_until = 0 -- after an outage, the other daemons get a moment to come back too
 local memory_error -- set while Redis is out of memory
 local has_mail, is_new
@@ -44,28 +51,29 @@ local changed = {} -- the keys whose first waiter is looked at when the batch en
 
 do
     local my_field = 'broker ' .. ME
-    local state = call('HMGET', STATE, 'format', 'fence', my_field, 'mail ' .. ME)
+    local state = call('HMGET', STATE, 'format', 'fence', my_field, 'mail ' .. ME, 'queues')
     if state[1] and state[1] ~= FORMAT then
         return redis.error_reply(format(
             'FORMAT the locks are stored in format %s, and this lockbroker reads only format %s',
             state[1], FORMAT))
     end
     is_new, has_mail = not state[3], state[4]
+    queues_until = state[5] and state[5] + 0 or 0
 
     local last_serial = 0
     if not is_new then
         local serial, seen, patient = match(state[3], BROKER_RECORD)
-        last_serial = tonumber(serial)
-        patient_until = now - seen > DEAD_AFTER - 1000 and now + 1000 or tonumber(patient)
+        last_serial = serial + 0 -- half the cost of tonumber
+        patient_until = now - seen > DEAD_AFTER - 1000 and now + 1000 or patient + 0
     end
-    if tonumber(SERIAL) <= last_serial or (DEADLINE ~= '0' and now > tonumber(DEADLINE)) then
+    if SERIAL + 0 <= last_serial or (DEADLINE ~= '0' and now > DEADLINE + 0) then
         return { LATE, now }
-    elseif tonumber(AFTER) > last_serial then
+    elseif AFTER + 0 > last_serial then
         return { BEHIND, now }
     end
 
     -- Each operation may take one number. Reserving them first keeps them unique come what may.
-    last_fence = math.max(tonumber(state[2] or 0), now_us - 1)
+    last_fence = math.max((state[2] or 0) + 0, now_us - 1)
     local write = {
         'HSET', STATE, 'fence', format('%d', last_fence + #VERBS),
         my_field, format('%s %d %d %s', SERIAL, now, patient_until, MY_NAME), 'format', FORMAT,
@@ -82,18 +90,5 @@ do
     end
 end
 
--- Fences and queue tickets come from one counter, and double as times of grant and arrival.
-local function next_fence()
-    last_fence = last_fence + 1
-    return last_fence
-end
-
--- Redis makes a script's functions anew for each call, which costs more than a plain lock does.
--- So each module is run only by a batch that needs it. join.sh writes `run_module`.
-local modules, run_module = {}
-local function require(name)
-    modules[name] = modules[name] or run_module(name)
-    return modules[name]
-end
-
-local grant_plain -- see plain.lua
+local may_have_queues = queues_until >= now
+local may_grant = not memory_error and not is_asking -- by plain.lua's short way

@@ -169,8 +169,9 @@ local function grant(key, id, terms, labels, flags)
     local token, session = match(id, '(%x+) (%x+)')
     local ttl, style, kind, min_hold, max_hold = match(terms, '(%d+) (%a) (%S+) (%d+) (%d+)')
     local lock = { key = key, kind = tonumber(kind) }
+    last_fence = last_fence + 1
     local holder = {
-        token = token, session = session, fence = next_fence(), count = 1, ttl = tonumber(ttl),
+        token = token, session = session, fence = last_fence, count = 1, ttl = tonumber(ttl),
         style = style, labels = labels, ends = 0,
         min_end = min_hold ~= '0' and now + min_hold or 0,
         max_end = max_hold ~= '0' and now + max_hold or 0,

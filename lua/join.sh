@@ -3,8 +3,9 @@
 set -eu
 cd "$(dirname "$0")"
 
-cat batch.lua
-echo 'function run_module(wanted)'
+cat batch.lua plain.lua
+echo 'local modules, require = {}'
+echo 'local function run_module(wanted)'
 for file in *.lua; do
     case $file in
     batch.lua | plain.lua | dispatch.lua) ;;
@@ -12,4 +13,5 @@ for file in *.lua; do
     esac
 done
 echo end
-cat plain.lua dispatch.lua
+echo 'function require(name) modules[name] = modules[name] or run_module(name) return modules[name] end'
+cat dispatch.lua

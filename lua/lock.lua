@@ -2,18 +2,20 @@
 
 local queue, room = require('queue'), require('room')
 
-local QUEUE_TTL = '10000' -- renewed by each poll
+local function keep_queue(waiters)
+    call('PEXPIRE', waiters, format('%d', QUEUE_TTL))
+    if queues_until < now + QUEUE_TTL + 1000 then
+        queues_until, may_have_queues = now + QUEUE_TTL + 2000, true
+        call('HSET', STATE, 'queues', format('%d', queues_until))
+    end
+end
 
 local function grant(key, id, terms, labels, flags)
     local fence = grant_plain(key, id, terms, labels)
     if not fence then
         return require('holder').grant(key, id, terms, labels, flags)
     end
-    local ttl = tonumber(match(terms, '%d+'))
-    if ttl >= queue.SOON then
-        changed[key] = nil -- nobody else can go on
-    end
-    return flags == 0 and fence or { OK, fence, ttl, flags }
+    return flags == 0 and fence or { OK, fence, tonumber(plain_ttl(terms)), flags }
 end
 
 -- A new holder, which passes no waiter. `max_waiters` is '0' for a single try.
@@ -37,9 +39,10 @@ local function wait(key, id, terms, labels, max_waiters)
             return { FULL }
         end
     end
-    local ticket = next_fence()
+    last_fence = last_fence + 1
+    local ticket = last_fence
     call('ZADD', waiters, format('%d', ticket), waiter)
-    call('PEXPIRE', waiters, QUEUE_TTL)
+    keep_queue(waiters)
     return { QUEUED, ticket, left }
 end
 
@@ -63,7 +66,7 @@ local function claim(key, id, terms, labels, ticket)
         end
     end
     if flags > 0 or not fits or first ~= waiter then
-        call('PEXPIRE', waiters, QUEUE_TTL)
+        keep_queue(waiters)
     end
     if not fits or first ~= waiter then
         return { QUEUED, tonumber(ticket), is_dead and 0 or left, flags }

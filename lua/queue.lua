@@ -1,7 +1,6 @@
 -- A lock's waiters: a sorted set of "session kind labels" by ticket. Only the first may be granted,
 -- and only when its own daemon asks, so a dead daemon is never given a lock.
 
-local SOON = 250 -- an expiry that a waiter's next poll could be too late for
 local PURGE_STEP = 200
 
 local purges_left = 5 -- bounds the time one batch spends on dead waiters
@@ -60,7 +59,7 @@ end
 -- Terms are "ttl style", and then "kind min_hold max_hold" unless they are plain.
 local function member(id, terms, labels)
     local kind = match(terms, '^%d+ %a (%S+)') or '0'
-    return match(id, ' (.*)') .. ' ' .. kind .. ' ' .. labels, tonumber(kind)
+    return string.sub(id, SESSION_AT) .. ' ' .. kind .. ' ' .. labels, tonumber(kind)
 end
 
-return { SOON = SOON, is_waiting = is_waiting, first_of = first_of, wake = wake, member = member }
+return { is_waiting = is_waiting, first_of = first_of, wake = wake, member = member }

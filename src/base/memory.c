@@ -18,7 +18,10 @@ void *memory_check(void *allocated)
 
 void *memory_zeroed(size_t size)
 {
-    return memory_check(calloc(1, size));
+    /* Not calloc, which glibc serves without its fast cache, nor what compiles to it. */
+    void *block = memory_check(malloc(size));
+    explicit_bzero(block, size);
+    return block;
 }
 
 void *memory_resize(void *block, size_t count, size_t size)

@@ -3,6 +3,12 @@
 #include <sodium.h>
 #include <stdbool.h>
 
+/* Most tables are a connection's, and come and go with its one hold. */
+#undef HASH_INITIAL_NUM_BUCKETS
+#undef HASH_INITIAL_NUM_BUCKETS_LOG2
+#define HASH_INITIAL_NUM_BUCKETS 2U
+#define HASH_INITIAL_NUM_BUCKETS_LOG2 1U
+
 static unsigned hash_of(const void *key, size_t size)
 {
     static unsigned char secret[crypto_shorthash_KEYBYTES];

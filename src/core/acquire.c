@@ -83,6 +83,7 @@ static void on_granted(struct job *job)
         hold_disown(hold);
         receipt_expect(request, hold);
     }
+    request->answer.is_hand_over = job->op.kind == OP_CLAIM;
     answer_grant(request, hold);
 }
 
@@ -177,6 +178,7 @@ void acquire_start(struct request *request)
     if (waits) {
         job->op.max_waiters = core->limits.max_waiters;
         queue_join(core, hold, request);
+        job->op.is_unhurried = queue_is_behind_another(hold->waiter);
     }
     request->is_last_step = !waits;
     job_submit(job);

@@ -52,6 +52,7 @@ void answer_grant(struct request *request, const struct hold *hold)
                              .count = hold->count,
                              .lease_end = hold->lease_end,
                              .needs_receipt = request && request->answer.needs_receipt,
+                             .is_hand_over = request && request->answer.is_hand_over,
                          });
 }
 

@@ -74,6 +74,12 @@ void queue_leave(struct core *core, struct waiter *waiter)
     free_if_empty(core, queue);
 }
 
+bool queue_is_behind_another(const struct waiter *waiter)
+{
+    const struct waiter *first = TAILQ_FIRST(&waiter->queue->waiters);
+    return first != waiter && first->ticket && first->hold->terms.kind == KIND_EXCLUSIVE;
+}
+
 /* Returns false if one of them was already asking. */
 static bool claim_first(struct core *core, struct queue *queue, size_t count)
 {
@@ -111,7 +117,9 @@ struct queue *queue_hear(struct core *core, struct waiter *waiter, const struct 
     queue->heard_at = core_now(core);
     queue->lease_end = result->left_ms > 0 ? result->sent + result->left_ms * MILLISECOND : 0;
     if (result->status == OP_OK) {
-        if (op->terms->kind != KIND_EXCLUSIVE && queue->stride < MAX_STRIDE)
+        if (op->terms->kind == KIND_EXCLUSIVE)
+            queue->was_woken = false; /* this grant is what it was woken for */
+        else if (queue->stride < MAX_STRIDE)
             queue->stride *= 2;
         return queue;
     }

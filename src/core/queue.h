@@ -32,6 +32,9 @@ struct queue {
 void queue_join(struct core *core, struct hold *hold, struct request *request);
 void queue_leave(struct core *core, struct waiter *waiter);
 
+/* True if it cannot be granted before another waiter of this daemon has come and gone. */
+bool queue_is_behind_another(const struct waiter *waiter);
+
 /* Takes note of the result of a waiter's operation. queue_go_on must follow, once the waiter has
  * been dealt with. */
 struct queue *queue_hear(struct core *core, struct waiter *waiter, const struct op *op);

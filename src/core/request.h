@@ -38,6 +38,7 @@ struct answer {
     int64_t count;      /* LOCK, RESUME, UNLOCK; for BREAK, the holds ended */
     usec lease_end;     /* LOCK, RESUME, RENEW; for BUSY the present lease's, or 0 if unknown */
     bool needs_receipt; /* see client_receipt */
+    bool is_hand_over;  /* a grant out of the queue, which others may be waiting behind */
 };
 
 /* The caller fills in the first part, zeroes the rest, and keeps the request and its strings

@@ -14,6 +14,8 @@ void backlog_init(struct backlog *backlog)
 
 void backlog_add(struct backlog *backlog, struct op *op)
 {
+    backlog->is_hurried =
+        !op->is_unhurried || (backlog->is_hurried && backlog_oldest(backlog) != NEVER);
     struct op_queue *queue = op->is_upkeep ? &backlog->upkeep : &backlog->ordered;
     STAILQ_INSERT_TAIL(queue, op, link);
 }

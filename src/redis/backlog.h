@@ -6,6 +6,7 @@
 struct backlog {
     struct op_queue upkeep;
     struct op_queue ordered;
+    bool is_hurried; /* by any operation added since it was last empty */
 };
 
 void backlog_init(struct backlog *backlog);

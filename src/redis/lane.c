@@ -15,6 +15,7 @@ enum {
 /* Empty batches collect the mail, show that the daemon lives, and find a dead link. */
 #define BEAT_WITH_HOLDS (400 * MILLISECOND)
 #define IDLE_BEAT SECOND
+#define WAIT_FOR_COMPANY MILLISECOND
 
 void lane_stir(struct lane *lane)
 {
@@ -180,10 +181,18 @@ static usec next_beat(const struct lane *lane)
     return lane->last_sent + (has_holds ? BEAT_WITH_HOLDS : IDLE_BEAT);
 }
 
+static usec backlog_leaves_at(const struct lane *lane)
+{
+    usec oldest = backlog_oldest(&lane->backlog);
+    if (oldest == NEVER)
+        return NEVER;
+    return lane->backlog.is_hurried ? 0 : oldest + WAIT_FOR_COMPANY;
+}
+
 static void send_what_is_due(struct lane *lane, usec now)
 {
     struct op_queue ops = STAILQ_HEAD_INITIALIZER(ops);
-    while (lane->trouble_since == NEVER && can_send(lane)) {
+    while (lane->trouble_since == NEVER && can_send(lane) && backlog_leaves_at(lane) <= now) {
         take_batch(lane, &ops);
         if (STAILQ_EMPTY(&ops))
             break;
@@ -199,6 +208,8 @@ static void arm_timer(struct lane *lane, usec now)
     usec oldest = backlog_oldest(&lane->backlog);
     if (oldest != NEVER)
         when = clock_earlier(when, oldest + backlog_patience(lane));
+    if (backlog_leaves_at(lane) > now)
+        when = clock_earlier(when, backlog_leaves_at(lane));
     const struct flight *flight;
     STAILQ_FOREACH (flight, &lane->flights, link)
         when = clock_earlier(when, flight->deadline);

@@ -4,17 +4,9 @@
 
 #include <stdlib.h>
 
-static struct exchange *allocate(size_t word_bytes)
-{
-    /* Not calloc, which glibc serves without its fast cache. */
-    struct exchange *exchange = memory_resize(NULL, 1, sizeof *exchange + word_bytes);
-    memset(exchange, 0, sizeof *exchange);
-    return exchange;
-}
-
 struct exchange *exchange_new(const struct line *line)
 {
-    struct exchange *exchange = allocate(line->length + 1);
+    struct exchange *exchange = memory_zeroed(sizeof *exchange + line->length + 1);
     struct command *command = &exchange->command;
     struct problem problem;
     command_parse(line, exchange->words, command, &problem);
@@ -30,7 +22,7 @@ struct exchange *exchange_new_undo(const struct exchange *grant)
     const struct request *lock = &grant->command.request;
     size_t name_bytes = strlen(lock->name) + 1;
     size_t owner_bytes = strlen(lock->owner) + 1;
-    struct exchange *undo = allocate(name_bytes + owner_bytes);
+    struct exchange *undo = memory_zeroed(sizeof *undo + name_bytes + owner_bytes);
     undo->is_silent = true;
     undo->command.verb = &verb_table[VERB_UNLOCK];
     undo->command.request = (struct request){

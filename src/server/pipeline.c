@@ -89,6 +89,7 @@ static void on_answered(void *context, struct request *request)
 {
     struct pipeline *pipeline = context;
     struct exchange *exchange = exchange_of(request);
+    bool is_hand_over = request->answer.is_hand_over;
     if (list_of(pipeline, exchange) == &pipeline->any_order) {
         conclude(pipeline, exchange);
     } else if (exchange != TAILQ_FIRST(&pipeline->in_order)) {
@@ -100,6 +101,8 @@ static void on_answered(void *context, struct request *request)
             exchange = following;
         } while (exchange && exchange->is_answered);
     }
+    if (is_hand_over) /* ahead of the turn's other replies: the lock is idle until it arrives */
+        pipeline->hooks->flush(pipeline->context);
     pipeline->hooks->wake(pipeline->context);
 }
 

@@ -68,7 +68,8 @@ struct op {
     unsigned shard;
     /* May pass other operations, also while its shard is in doubt. It must not be a grant. */
     bool is_upkeep;
-    const char *name; /* for OP_LIST, the prefix */
+    bool is_unhurried; /* may wait a moment for others to travel with */
+    const char *name;  /* for OP_LIST, the prefix */
     const char *owner;
     const char *labels;
     const struct token *token;

@@ -345,9 +345,12 @@ void actor_take_reply(struct actor *actor, const struct parsed_reply *reply)
     }
 }
 
-void actor_take_lost(struct actor *actor, int64_t fence)
+void actor_take_lost(struct actor *actor, const struct parsed_reply *event)
 {
-    if (actor->attempt && actor->attempt->fence == fence)
+    char name[32];
+    snprintf(name, sizeof name, PLAN_NAME_FORMAT, actor->plan.name);
+    if (actor->attempt && actor->attempt->fence == reply_reader_number(event, "fence") &&
+        strcmp(reply_reader_field(event, "name"), name) == 0)
         note_gone(actor);
 }
 

@@ -41,7 +41,7 @@ struct actor {
 void actor_step(struct actor *actor);
 
 void actor_take_reply(struct actor *actor, const struct parsed_reply *reply);
-void actor_take_lost(struct actor *actor, int64_t fence);
+void actor_take_lost(struct actor *actor, const struct parsed_reply *event);
 
 /* The daemon had sent no LOST by `time`, but those already taken. */
 void actor_note_unwarned(struct actor *actor, usec time);

@@ -88,7 +88,7 @@ static void take_reply(const struct parsed_reply *reply)
 {
     if (reply->status == REPLY_STATUS_EVENT) {
         for (int i = 0; i < ACTORS; i++)
-            actor_take_lost(&actors[i], reply_reader_number(reply, "fence"));
+            actor_take_lost(&actors[i], reply);
     } else if (reply->tag[0] == '\0') {
         take_probe(reply);
     } else if (reply->tag[0] == 'l') {
