@@ -4,26 +4,51 @@
 
 #include <stdlib.h>
 
+/* Wide, since each level that a timer crosses writes to an owner that is not in the cache. */
+enum {
+    CHILDREN = 8,
+};
+
 struct timer_slot {
     usec when;
     struct timer *timer;
 };
 
+static size_t parent_of(size_t place)
+{
+    return (place - 2) / CHILDREN + 1;
+}
+
+static size_t first_child_of(size_t place)
+{
+    return (place - 1) * CHILDREN + 2;
+}
+
+static size_t earliest_child_of(const struct timers *timers, size_t place)
+{
+    size_t first = first_child_of(place);
+    size_t earliest = first;
+    for (size_t child = first + 1; child < first + CHILDREN && child <= timers->count; child++) {
+        if (timers->slots[child].when < timers->slots[earliest].when)
+            earliest = child;
+    }
+    return earliest;
+}
+
 static void put(struct timers *timers, size_t place, struct timer_slot slot)
 {
     timers->slots[place] = slot;
-    slot.timer->place = place;
+    slot.timer->place = (uint32_t)place;
 }
 
 /* Fills the gap at `place` with `slot`, moving others up or down to keep the order. */
 static void settle(struct timers *timers, size_t place, struct timer_slot slot)
 {
     const struct timer_slot *slots = timers->slots;
-    for (; place > 1 && slot.when < slots[place / 2].when; place /= 2)
-        put(timers, place, slots[place / 2]);
-    for (size_t child = 2 * place; child <= timers->count; child = 2 * place) {
-        if (child < timers->count && slots[child + 1].when < slots[child].when)
-            child++;
+    for (; place > 1 && slot.when < slots[parent_of(place)].when; place = parent_of(place))
+        put(timers, place, slots[parent_of(place)]);
+    while (first_child_of(place) <= timers->count) {
+        size_t child = earliest_child_of(timers, place);
         if (slot.when <= slots[child].when)
             break;
         put(timers, place, slots[child]);
@@ -49,7 +74,7 @@ void timers_set(struct timers *timers, struct timer *timer, usec when)
         return;
     }
     if (timer->place == 0) {
-        timer->place = ++timers->count;
+        timer->place = (uint32_t)++timers->count;
         if (timers->count >= timers->capacity) {
             timers->capacity = 2 * timers->count;
             timers->slots = memory_resize(timers->slots, timers->capacity, sizeof *timers->slots);

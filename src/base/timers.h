@@ -1,4 +1,4 @@
-/* A heap of timers embedded in their owners, at 24 bytes each against libevent's 128. It reads no
+/* A heap of timers embedded in their owners, at 20 bytes each against libevent's 128. It reads no
  * clock. A zeroed heap is empty and a zeroed timer is off. */
 #pragma once
 
@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 struct timer {
-    size_t place; /* in the heap, from 1 */
+    uint32_t place; /* in the heap, from 1 */
 };
 
 struct timers {

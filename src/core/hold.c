@@ -29,8 +29,8 @@ struct hold *hold_new(const struct request *request, enum hold_state state)
 {
     struct client *client = request->client;
     const struct stats *stats = &client->core->stats;
-    struct hold *hold =
-        memory_zeroed(sizeof *hold + strlen(request->name) + strlen(request->owner) + 2);
+    size_t size = offsetof(struct hold, key) + strlen(request->name) + strlen(request->owner) + 2;
+    struct hold *hold = memory_zeroed(size);
     write_key(hold->key, request->name, request->owner);
     TAILQ_INIT(&hold->line);
     hold->labels = client->labels;

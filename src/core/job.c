@@ -1,11 +1,12 @@
 #include "core/job.h"
 
 #include "base/memory.h"
+#include "base/pool.h"
 #include "core/hold.h"
 #include "core/turn.h"
 #include "core/upkeep.h"
 
-#include <stdlib.h>
+static struct pool pool = {.block_size = sizeof(struct job)};
 
 static void on_done(struct op *op)
 {
@@ -32,13 +33,13 @@ static void on_done(struct op *op)
     turn_settle(core, hold);
     if (op->is_upkeep)
         upkeep_pump(core, op->shard);
-    free(job);
+    pool_give(&pool, job);
 }
 
 struct job *job_new(struct core *core, struct hold *hold, enum op_kind kind,
                     struct request *request, void (*finish)(struct job *job))
 {
-    struct job *job = memory_check(malloc(sizeof *job));
+    struct job *job = pool_take(&pool);
     *job = (struct job){.core = core, .hold = hold, .request = request, .finish = finish};
     job->op = (struct op){
         .kind = kind,

@@ -33,8 +33,7 @@ struct hold {
     struct table_entry by_token; /* while HELD */
     TAILQ_ENTRY(hold) due;
     TAILQ_HEAD(, request) line; /* requests that wait for the one before them */
-    struct timer timer;
-    struct client *client; /* NULL if it lingers or is KEEP; once ENDING, only for a QUIT */
+    struct client *client;      /* NULL if it lingers or is KEEP; once ENDING, only for a QUIT */
     struct labels *labels;
     struct waiter *waiter;
 
@@ -47,7 +46,8 @@ struct hold {
     usec lease_end;  /* no later than in Redis */
     usec linger_end; /* NEVER while its client lives */
     usec retry_at;   /* no upkeep before this */
-    uint32_t count;  /* the truth, of which Redis has a copy */
+    struct timer timer;
+    uint32_t count; /* the truth, of which Redis has a copy */
     uint16_t jobs;
     uint8_t shard;
     uint8_t tally;

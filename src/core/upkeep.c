@@ -137,8 +137,8 @@ static void send_work(struct core *core, struct hold *hold, usec now)
 void upkeep_pump(struct core *core, unsigned shard_index)
 {
     struct shard *shard = &core->shards[shard_index];
-    /* The window opens as the backlog grows. */
-    size_t window = MIN_WINDOW + shard->due_count / 8;
+    /* The window opens as the backlog grows, but slowly: requests wait behind what is in it. */
+    size_t window = MIN_WINDOW + shard->due_count / 512;
     if (window > MAX_WINDOW)
         window = MAX_WINDOW;
     while (!shard->outage && shard->upkeep_jobs < window && !TAILQ_EMPTY(&shard->due)) {

@@ -1,9 +1,12 @@
 #include "redis/backlog.h"
 
+#include <sys/param.h>
+
 /* A full batch holds Redis for a millisecond or two. */
 enum {
     BATCH_WEIGHT = 256,
     PAGE_WEIGHT = 128,
+    LEAST_HALF = 16,
 };
 
 void backlog_init(struct backlog *backlog)
@@ -71,11 +74,24 @@ static int take_weight(struct op_queue *queue, int room, struct op_queue *ops)
     return weight;
 }
 
-void backlog_take_batch(struct backlog *backlog, bool only_upkeep, struct op_queue *ops)
+static int half_of(const struct op_queue *queue)
+{
+    int count = 0;
+    const struct op *op;
+    STAILQ_FOREACH (op, queue, link)
+        count++;
+    return MAX(LEAST_HALF, (count + 1) / 2);
+}
+
+void backlog_take_batch(struct backlog *backlog, bool only_upkeep, bool is_idle,
+                        struct op_queue *ops)
 {
     /* Neither queue starves the other. */
     bool shares = !only_upkeep && !STAILQ_EMPTY(&backlog->ordered);
-    int taken = take_weight(&backlog->upkeep, shares ? BATCH_WEIGHT / 2 : BATCH_WEIGHT, ops);
+    int room = shares ? BATCH_WEIGHT / 2 : BATCH_WEIGHT;
+    if (is_idle)
+        room = MIN(room, half_of(&backlog->upkeep));
+    int taken = take_weight(&backlog->upkeep, room, ops);
     if (shares)
         take_weight(&backlog->ordered, BATCH_WEIGHT - taken, ops);
 }

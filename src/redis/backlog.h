@@ -21,5 +21,7 @@ usec backlog_oldest(const struct backlog *backlog);
 /* Moves to `ops` those submitted by `when`. */
 void backlog_take_older(struct backlog *backlog, usec when, struct op_queue *ops);
 
-/* Moves to `ops` as many as one batch should carry. */
-void backlog_take_batch(struct backlog *backlog, bool only_upkeep, struct op_queue *ops);
+/* Moves to `ops` as many as one batch should carry. If `is_idle`, it leaves half of much upkeep for
+ * a second batch, so that the daemon can work on one while Redis runs the other. */
+void backlog_take_batch(struct backlog *backlog, bool only_upkeep, bool is_idle,
+                        struct op_queue *ops);

@@ -131,7 +131,7 @@ static const char *objection_to(const struct lane *lane, struct op *op)
 static void take_batch(struct lane *lane, struct op_queue *ops)
 {
     struct op_queue taken = STAILQ_HEAD_INITIALIZER(taken);
-    backlog_take_batch(&lane->backlog, lane->trust != LANE_TRUSTED, &taken);
+    backlog_take_batch(&lane->backlog, lane->trust != LANE_TRUSTED, lane->flying == 0, &taken);
     while (!STAILQ_EMPTY(&taken)) {
         struct op *op = STAILQ_FIRST(&taken);
         STAILQ_REMOVE_HEAD(&taken, link);

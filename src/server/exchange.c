@@ -1,12 +1,28 @@
 #include "server/exchange.h"
 
 #include "base/memory.h"
+#include "base/pool.h"
 
 #include <stdlib.h>
 
+enum {
+    POOLED_WORD_BYTES = 128,
+};
+
+static struct pool pool = {.block_size = sizeof(struct exchange) + POOLED_WORD_BYTES};
+
+static struct exchange *allocate(size_t word_bytes)
+{
+    if (word_bytes > POOLED_WORD_BYTES)
+        return memory_zeroed(sizeof(struct exchange) + word_bytes);
+    struct exchange *exchange = memset(pool_take(&pool), 0, sizeof *exchange);
+    exchange->is_pooled = true;
+    return exchange;
+}
+
 struct exchange *exchange_new(const struct line *line)
 {
-    struct exchange *exchange = memory_zeroed(sizeof *exchange + line->length + 1);
+    struct exchange *exchange = allocate(line->length + 1);
     struct command *command = &exchange->command;
     struct problem problem;
     command_parse(line, exchange->words, command, &problem);
@@ -22,7 +38,7 @@ struct exchange *exchange_new_undo(const struct exchange *grant)
     const struct request *lock = &grant->command.request;
     size_t name_bytes = strlen(lock->name) + 1;
     size_t owner_bytes = strlen(lock->owner) + 1;
-    struct exchange *undo = memory_zeroed(sizeof *undo + name_bytes + owner_bytes);
+    struct exchange *undo = allocate(name_bytes + owner_bytes);
     undo->is_silent = true;
     undo->command.verb = &verb_table[VERB_UNLOCK];
     undo->command.request = (struct request){
@@ -38,7 +54,10 @@ struct exchange *exchange_new_undo(const struct exchange *grant)
 void exchange_free(struct exchange *exchange)
 {
     free(exchange->error);
-    free(exchange);
+    if (exchange->is_pooled)
+        pool_give(&pool, exchange);
+    else
+        free(exchange);
 }
 
 bool exchange_is(const struct exchange *exchange, enum verb_id verb)

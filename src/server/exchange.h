@@ -9,6 +9,7 @@ struct exchange {
     struct command command;
     char *error; /* why the line was refused, or the text of an answer that is held back */
     struct item_counts items;
+    bool is_pooled;
     bool is_answered;
     bool is_wait;        /* a tagged LOCK with WAIT */
     bool is_silent;      /* the client did not ask for it, and gets no reply */

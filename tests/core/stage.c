@@ -73,7 +73,7 @@ struct request *core_stage_submit(struct core_stage *stage, struct request reque
     struct request *copy = test_keep(memory_zeroed(sizeof *copy));
     *copy = request;
     copy->name = request.name ? request.name : "a";
-    copy->owner = "";
+    copy->owner = request.owner ? request.owner : "";
     client_submit(stage->client, copy);
     return copy;
 }

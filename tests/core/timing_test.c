@@ -158,6 +158,24 @@ TEST(a_wake_up_that_overtakes_the_reply_to_the_arrival_is_not_lost)
     ck_assert_int_eq(core_stage_take(stage, OP_CLAIM)->ticket, 99);
 }
 
+TEST(a_wake_up_that_a_grant_has_answered_costs_no_claim)
+{
+    struct core_stage *stage = core_stage_new();
+    static const char *const owners[] = {"first", "second"};
+    for (int i = 0; i < 2; i++) {
+        core_stage_submit(
+            stage, (struct request){.owner = owners[i], .terms = watched, .wait_ms = WAIT_FOREVER});
+        struct op *arrival = core_stage_take(stage, OP_LOCK);
+        ck_assert_int_eq(arrival->is_unhurried, i == 1);
+        core_stage_complete(arrival, OP_QUEUED, 98 + i, 30000);
+    }
+    stage->store.events->wake(stage->store.context, "a");
+    struct op *claim = core_stage_take(stage, OP_CLAIM);
+    stage->store.events->wake(stage->store.context, "a");
+    core_stage_complete(claim, OP_OK, 100, 30000);
+    ck_assert_uint_eq(stage->pending, 0);
+}
+
 TEST_EACH(a_wait_ends_busy_only_if_redis_has_lately_said_so, 2)
 {
     struct core_stage *stage = core_stage_new();

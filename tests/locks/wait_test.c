@@ -32,6 +32,28 @@ TEST(nobody_passes_a_waiter_that_is_slow_to_claim)
     EXPECT_LINE(s.b, "OK *");
 }
 
+TEST(one_batch_grants_a_name_once_and_with_growing_fences)
+{
+    struct scene s = scene_start("");
+    test_client_send(s.a, "@1 LOCK x OWNER p\n@2 LOCK y\n@3 LOCK x OWNER q\n"
+                          "@4 LOCK z SHARED OWNER p\n@5 LOCK z OWNER q");
+    int64_t fence = test_client_number(EXPECT_LINE(s.a, "@1 OK *"), "fence");
+    EXPECT_LINE(s.a, "@2 OK *");
+    EXPECT_LINE(s.a, "@3 BUSY*");
+    EXPECT_LINE(s.a, "@4 OK *");
+    EXPECT_LINE(s.a, "@5 BUSY*");
+    EXPECT(s.a, "UNLOCK x OWNER p", "OK count=0");
+
+    test_client_send(s.a, "LOCK x\nUNLOCK x\nLOCK x OWNER q");
+    for (int i = 0; i < 2; i++) {
+        int64_t next = test_client_number(EXPECT_LINE(s.a, "OK * count=1 *"), "fence");
+        ck_assert_int_gt(next, fence);
+        fence = next;
+        if (i == 0)
+            EXPECT_LINE(s.a, "OK count=0");
+    }
+}
+
 TEST(the_holder_does_not_queue)
 {
     struct scene s = scene_start("");
