@@ -163,7 +163,8 @@ TEST(stats_count_what_happened)
     EXPECT(s.a, "UNLOCK y", "OK *");
     EXPECT(s.c, "LOCK x", "BUSY*");
     scene_enqueue(&s, s.c, "LOCK x WAIT FOREVER");
-    EXPECT(s.a, "STATS",
-           "OK connections=2 holds=1 waiters=1 redis=up grants=2 refusals=1 releases=1 renewals=1 "
-           "losses=0 unavailable=0 *");
+    EXPECT_EVENTUALLY(
+        s.a, "STATS",
+        "OK connections=2 holds=1 waiters=1 redis=up grants=2 refusals=1 releases=1 renewals=1 "
+        "losses=0 unavailable=0 *");
 }
