@@ -7,7 +7,7 @@
 
 local FORMAT = '1'
 local DEAD_AFTER = 3000
-local QUEUE_TTL = 10000 -- renewed by each poll
+local QUEUE_TTL = 10000 -- renewed by each arrival and claim
 local SOON = 250 -- an expiry that a waiter's next poll could be too late for
 local SESSION_AT = 34 -- in "token session"
 

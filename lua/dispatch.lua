@@ -1,8 +1,13 @@
 -- Runs what plain.lua has left of the batch. Nothing may raise an error once the batch is admitted:
 -- to the daemon that means "did not run".
 
--- As in src/redis/batch_encode.c; verbs.lua names the letters.
-local ARGUMENTS = { t = 3, w = 4, c = 4, x = 3, r = 1, e = 2, u = 3, m = 2, i = 1, l = 2, b = 2 }
+-- Each letter's module, function and number of arguments, as in src/redis/batch_encode.c.
+local OPERATIONS = {
+    t = 'lock try 3', w = 'lock wait 4', c = 'lock claim 4',
+    r = 'unlock release 1', x = 'unlock withdraw 3', b = 'unlock break_holds 2',
+    e = 'renew extend 2', u = 'renew update 3', m = 'renew resume 2',
+    i = 'inspect info 1', l = 'inspect list 2',
+}
 
 local function error_text(raised)
     return type(raised) == 'table' and raised.err or tostring(raised)
@@ -10,13 +15,14 @@ end
 
 while #results < #VERBS do
     local i = #results + 1
-    local verb, key = string.sub(VERBS, i, i), keys[i + 2]
+    local module, name, count = match(OPERATIONS[string.sub(VERBS, i, i)], '(%a+) (%S+) (%d)')
+    local key = keys[i + 2]
     local is_done, result = false, failure
     if is_unbroken then
-        is_done, result = pcall(require('verbs')(verb), key, unpack(argv, at, at + 3))
+        is_done, result = pcall(require(module)[name], key, unpack(argv, at, at + 3))
     end
     results[i], known_free[key] = is_done and result or error_text(result), nil
-    at = at + ARGUMENTS[verb]
+    at = at + count
     is_unbroken, failure = pcall(run_plain)
 end
 

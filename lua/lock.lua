@@ -65,9 +65,7 @@ local function claim(key, id, terms, labels, ticket)
             first, is_dead = queue.first_of(key)
         end
     end
-    if flags > 0 or not fits or first ~= waiter then
-        keep_queue(waiters)
-    end
+    keep_queue(waiters)
     if not fits or first ~= waiter then
         return { QUEUED, tonumber(ticket), is_dead and 0 or left, flags }
     end

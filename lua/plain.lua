@@ -53,6 +53,7 @@ local wait_plain = queues_until >= now + QUEUE_TTL + 1000 and
             return nil
         elseif is_claim and left == -2 and call('ZRANGE', queue, '0', '0')[1] == waiter then
             call('ZREM', queue, waiter)
+            call('PEXPIRE', queue, format('%d', QUEUE_TTL))
             changed[key] = true
             return grant_plain(key, id, terms, labels)
         elseif not is_claim and left ~= -2 and call('ZCARD', queue) < max_waiters + 0 then

@@ -69,7 +69,11 @@ bool pipeline_run(struct pipeline *pipeline);
 /* Goes on with what was waiting for output to be sent. Whoever sends it adds to `sent`. */
 void pipeline_follow_output(struct pipeline *pipeline);
 
-bool pipeline_has_room(const struct pipeline *pipeline);
+static inline bool pipeline_has_room(const struct pipeline *pipeline)
+{
+    return buffer_size(&pipeline->session.output) < PIPELINE_BUFFER_BYTES;
+}
+
 bool pipeline_is_full(const struct pipeline *pipeline);
 
 /* True once the last reply has been sent. */

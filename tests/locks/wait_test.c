@@ -54,6 +54,20 @@ TEST(one_batch_grants_a_name_once_and_with_growing_fences)
     }
 }
 
+TEST_EACH(a_hand_over_renews_the_queue_behind_it, 2)
+{
+    struct scene s = scene_start("");
+    EXPECT(s.a, "LOCK x 1h", "OK *");
+    scene_enqueue(&s, s.c, _i ? "LOCK x WAIT FOREVER MAXHOLD 1h" : "LOCK x WAIT FOREVER");
+    scene_enqueue(&s, s.b, "LOCK x WAIT FOREVER");
+    test_process_signal(s.daemons[1]->process, SIGSTOP); /* or its polls would renew it */
+    test_redis_integer(s.redis, "PERSIST %s", "lock:x queue");
+    EXPECT(s.a, "UNLOCK x", "OK count=0");
+    EXPECT_LINE(s.c, "OK *");
+    ck_assert_int_gt(test_redis_integer(s.redis, "PTTL %s", "lock:x queue"), 0);
+    test_process_signal(s.daemons[1]->process, SIGCONT);
+}
+
 TEST(the_holder_does_not_queue)
 {
     struct scene s = scene_start("");
