@@ -276,6 +276,8 @@ static void take_ok(struct actor *actor, enum actor_request request,
 /* Redis may or may not have the count that the daemon goes by; a RESUME would show either. */
 static void take_unavailable(struct actor *actor, enum actor_request request)
 {
+    if (request == ACTOR_RESUME)
+        actor->attempt->may_be_moved = true;
     if (request == ACTOR_UNLOCK)
         actor->count--;
     if (request == ACTOR_UNLOCK || request == ACTOR_REENTER)
@@ -367,6 +369,8 @@ void actor_disconnect(struct actor *actor, enum actor_ending ending)
     struct attempt *hold = actor->attempt;
     if (actor->request == ACTOR_UNLOCK || actor->request == ACTOR_REENTER)
         actor->is_count_sure = false;
+    if (actor->request == ACTOR_RESUME)
+        hold->may_be_moved = true;
     actor->request = ACTOR_NOTHING;
     actor->info_for = NULL;
     actor->breaker = NULL;

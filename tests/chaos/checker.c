@@ -220,7 +220,7 @@ static void judge_fences(const struct trial *trial)
 static void judge_length(const struct trial *trial, const struct attempt *hold)
 {
     if (hold->gone && hold->gone < promised_until(hold) && hold->gone < first_break(trial, hold) &&
-        !may_be_lost_by(trial, hold, hold->gone))
+        !hold->may_be_moved && !may_be_lost_by(trial, hold, hold->gone))
         report(trial, FINDING_VANISHED, hold, NULL);
     if (hold->max_hold && clock_later(hold->lease_until, hold->confirmed) >
                               hold->answered + hold->max_hold + ROUNDING)

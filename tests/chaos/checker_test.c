@@ -174,6 +174,15 @@ TEST(a_hold_may_not_vanish_within_its_lease)
     expect(FINDING_VANISHED, 1);
 }
 
+TEST(a_stray_resume_excuses_a_loss_but_no_overlap)
+{
+    struct attempt *moved = grant(1, 10);
+    moved->may_be_moved = true;
+    moved->gone = MS(30);
+    grant(2, 50);
+    expect(FINDING_OVERLAP, 1);
+}
+
 TEST(no_lease_passes_maxhold)
 {
     grant(1, 10)->max_hold = MS(100);

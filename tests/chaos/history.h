@@ -28,6 +28,7 @@ struct attempt {
     int daemon;
     bool is_kept;
     bool may_be_dropped; /* at any time and unseen, as under HEARTBEAT */
+    bool may_be_moved;   /* by a RESUME of its own that was never confirmed */
     bool was_busy;
     usec linger;
     usec min_hold;
