@@ -41,10 +41,13 @@ local time = call('TIME')
 local now_us = time[1] * 1000000 + time[2]
 local now = (now_us - now_us % 1000) / 1000
 
-local BROKER_RECORD = '^(%d+) (%d+) (%d+) (%S+)'
+local BROKER_RECORD = '^(%d+) (%d+) (%d+) (%d+) (%S+)'
 local last_fence -- fences and queue tickets, which double as times of grant and arrival
 local queues_until -- no queue lasts longer
 local patient_until = 0 -- after an outage, the other daemons get a moment to come back too
+-- A Redis that has lost writes may list waiters that have left. Their daemon then starts afresh,
+-- with AFTER at 0. That begins a new era, and only waiters that claim again in it still count.
+local era = SERIAL
 local memory_error -- set while Redis is out of memory
 local has_mail, is_new
 local changed = {} -- the keys whose first waiter is looked at when the batch ends
@@ -62,8 +65,9 @@ do
 
     local last_serial = 0
     if not is_new then
-        local serial, seen, patient = match(state[3], BROKER_RECORD)
+        local serial, seen, patient, last_era = match(state[3], BROKER_RECORD)
         last_serial = serial + 0 -- half the cost of tonumber
+        era = AFTER ~= '0' and last_era or era
         patient_until = now - seen > DEAD_AFTER - 1000 and now + 1000 or patient + 0
     end
     if SERIAL + 0 <= last_serial or (DEADLINE ~= '0' and now > DEADLINE + 0) then
@@ -76,7 +80,8 @@ do
     last_fence = math.max((state[2] or 0) + 0, now_us - 1)
     local write = {
         'HSET', STATE, 'fence', format('%d', last_fence + #VERBS),
-        my_field, format('%s %d %d %s', SERIAL, now, patient_until, MY_NAME), 'format', FORMAT,
+        my_field, format('%s %d %d %s %s', SERIAL, now, patient_until, era, MY_NAME),
+        'format', FORMAT,
     }
     local written = redis.pcall(unpack(write, 1, state[1] and 6 or 8))
     if type(written) == 'table' and match(written.err, 'OOM') then

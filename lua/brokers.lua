@@ -3,7 +3,7 @@
 local ID_DIGITS = 12 -- a session starts with its daemon's id
 local FORGOTTEN_AFTER = 3600000
 
-local known = { [ME] = { id = ME, name = MY_NAME, is_alive = true } }
+local known = { [ME] = { id = ME, name = MY_NAME, era = era, is_alive = true } }
 
 -- The daemon of a session, or false if it is unknown.
 local function of(session)
@@ -12,9 +12,9 @@ local function of(session)
         local text = call('HGET', STATE, 'broker ' .. id)
         known[id] = false
         if text then
-            local _, seen, _, name = match(text, BROKER_RECORD)
+            local _, seen, _, its_era, name = match(text, BROKER_RECORD)
             local is_alive = now - seen < DEAD_AFTER or now < patient_until
-            known[id] = { id = id, name = name, is_alive = is_alive }
+            known[id] = { id = id, name = name, era = its_era, is_alive = is_alive }
         end
     end
     return known[id]

@@ -48,7 +48,7 @@ end
 local wait_plain = queues_until >= now + QUEUE_TTL + 1000 and
     function(is_claim, key, id, terms, labels, max_waiters)
         local left, queue = call('PTTL', key), key .. ' queue'
-        local waiter = string.sub(id, SESSION_AT) .. ' 0 ' .. labels
+        local waiter = string.sub(id, SESSION_AT) .. '/' .. era .. ' 0 ' .. labels
         if not plain_ttl(terms) then
             return nil
         elseif is_claim and left == -2 and call('ZRANGE', queue, '0', '0')[1] == waiter then

@@ -1,5 +1,5 @@
--- A lock's waiters: a sorted set of "session kind labels" by ticket. Only the first may be granted,
--- and only when its own daemon asks, so a dead daemon is never given a lock.
+-- A lock's waiters: a sorted set of "session/era kind labels" by ticket. Only the first may be
+-- granted, and only when its own daemon asks, so a dead daemon is never given a lock.
 
 local PURGE_STEP = 200
 
@@ -10,11 +10,12 @@ local function is_mine(waiter)
 end
 
 local function is_waiting(waiter)
+    local its_era = match(waiter, '/(%d+)')
     if is_mine(waiter) then
-        return true
+        return its_era == era
     end
     local broker = require('brokers').of(waiter)
-    return broker and broker.is_alive
+    return broker and broker.is_alive and its_era == broker.era
 end
 
 -- The first waiter, or nil. The second result is true if it is a dead one, left to a later batch.
@@ -59,7 +60,7 @@ end
 -- Terms are "ttl style", and then "kind min_hold max_hold" unless they are plain.
 local function member(id, terms, labels)
     local kind = match(terms, '^%d+ %a (%S+)') or '0'
-    return string.sub(id, SESSION_AT) .. ' ' .. kind .. ' ' .. labels, tonumber(kind)
+    return string.sub(id, SESSION_AT) .. '/' .. era .. ' ' .. kind .. ' ' .. labels, tonumber(kind)
 end
 
 return { is_waiting = is_waiting, first_of = first_of, wake = wake, member = member }

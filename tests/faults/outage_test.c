@@ -219,3 +219,28 @@ TEST(a_restart_from_an_old_snapshot_loses_only_the_later_holds)
     const char *grant = EXPECT(stage.b, "LOCK late WAIT FOREVER", "OK *");
     ck_assert_int_gt(test_client_number(grant, "fence"), fence);
 }
+
+/* Redis forgets that a waiter has left, by giving up (0, 1) or by its grant (2, 3). The next waiter
+ * is of another daemon (0, 2) or of the same. */
+TEST_EACH(a_waiter_that_an_old_snapshot_brings_back_blocks_nobody, 4)
+{
+    struct stage stage = stage_start("");
+    struct test_client *next = stage_client(_i % 2 ? stage.far : stage.near);
+    struct test_client *observer = stage_client(stage.far);
+    EXPECT(stage.a, "LOCK " NAME " 1h", "OK *");
+    stage_enqueue(stage.b, observer, NAME);
+    stage_enqueue(next, observer, NAME);
+    test_redis_text(stage.redis, "SAVE");
+    if (_i < 2) {
+        test_client_close(stage.b);
+    } else {
+        EXPECT(stage.a, "UNLOCK " NAME, "OK count=0");
+        EXPECT_LINE(stage.b, "OK *");
+    }
+    EXPECT_EVENTUALLY(observer, "INFO " NAME, "*waiters=1");
+
+    test_redis_restart(stage.redis);
+    test_redis_integer(stage.redis, "DEL " KEY);
+    EXPECT_LINE(next, "OK *");
+    EXPECT_EVENTUALLY(observer, "INFO " NAME, "*OK holders=1 waiters=0");
+}
