@@ -1,6 +1,6 @@
 # make bench         lockbroker against its peers, then wake-ups and long queues; about 4 minutes
 #   ONLY='many hot'                of: many pipelined hot lone wake queue
-#   TARGETS='lockbroker baseline'  of those and: private two-daemons setnx poolcounter
+#   TARGETS='lockbroker baseline'  of those and: private cluster two-daemons setnx poolcounter
 #   ROUNDS=5 ROUND_SECONDS=1.5
 #
 # make bench-scale   each limit at a tenth and at full size; about 5 minutes, and 10 for the churn
@@ -8,7 +8,7 @@
 #   SIZE=0.1                       shrinks every count and span by this factor
 #   LEASE_SECONDS=30
 #
-# Both take REDIS_SERVER=PATH, and leave their tables, samples and chart in build/bench.
+# Both take REDIS_SERVER=PATH (7.0 or later for `cluster`), and leave their tables, samples and chart in build/bench.
 
 LOADGEN := $(BUILD)/loadgen
 BENCH    = python3 -B tests/bench/$(1).py --build $(BUILD) $(if $(ONLY),--only $(ONLY))

@@ -20,6 +20,7 @@ LABELS = {
     "lockbroker": "lockbroker",
     "two-daemons": "lockbroker, two daemons",
     "private": "lockbroker, private Redis",
+    "cluster": "lockbroker, Cluster of one",
     "baseline": "baseline: a script in Redis",
     "setnx": "SET NX PX",
     "poolcounter": "poolcounter",
@@ -61,6 +62,10 @@ def start_target(lab: Lab, name: str, redis: Server) -> Target:
         return Target(
             "lockbroker", [server], {"redis_us": [server.only_child()], "daemon_us": [server]}
         )
+    if name == "cluster":
+        node = lab.cluster_of_one()
+        server = lab.daemon(None, 'redis = {{ cluster = [ "{}:{}" ]; }};'.format(*node.address))
+        return Target("lockbroker", [server], {"redis_us": [node], "daemon_us": [server]})
     daemons = [lab.daemon(redis) for _ in range(2 if name == "two-daemons" else 1)]
     return Target("lockbroker", daemons, {"redis_us": [redis], "daemon_us": daemons})
 

@@ -93,14 +93,23 @@ class Lab(contextlib.ExitStack):
             raise BenchError(f"{command[0]} ended:\n{log.read_text()}")
         return process.pid, log.read_text()
 
-    def redis(self) -> Server:
+    def redis(self, *options: str) -> Server:
         address = ("127.0.0.1", claim_port("127.0.0.1", 0))
         command = [REDIS_PROGRAM, "--bind", address[0], "--port", str(address[1]), "--save", ""]
-        command += ["--dir", str(self.directory)]
+        command += ["--dir", str(self.directory), *options]
         return Server(self._start(command, lambda log: "Ready to accept" in log)[0], address)
 
+    def cluster_of_one(self) -> Server:
+        """One node with every slot, which shows the cost of the buckets and of nothing else."""
+        bus_port = claim_port("127.0.0.1", 0)
+        node = self.redis("--cluster-enabled", "yes", "--cluster-port", str(bus_port))
+        client = self.redis_client(node)
+        client.call("CLUSTER ADDSLOTSRANGE 0 16383")
+        wait_until(lambda: "cluster_state:ok" in client.call("CLUSTER INFO")[0], "the Cluster")
+        return node
+
     def daemon(self, redis: Server | None, settings: str = "") -> Server:
-        """With no `redis`, it runs a private one."""
+        """With no `redis`, here or in `settings`, it runs a private one."""
         path = self.directory / f"{self.started}.conf"
         path.write_text(LIMITS + settings)
         command = [str(self.build / "lockbrokerd"), "-c", str(path), "--listen", "127.0.0.1:0"]
