@@ -195,17 +195,20 @@ static void await_promotion(struct test_cluster *cluster, int shard)
     await_serving(cluster);
 }
 
-void test_cluster_fail_over(struct test_cluster *cluster, int shard)
-{
-    test_redis_text(cluster->shards[shard].replica->redis, "CLUSTER FAILOVER");
-    await_promotion(cluster, shard);
-}
-
 static void set_node_timeout(struct test_cluster *cluster, int ms)
 {
     struct node_list nodes = living_nodes(cluster);
     for (size_t i = 0; i < nodes.count; i++)
         test_redis_text(nodes.items[i]->redis, "CONFIG SET cluster-node-timeout %d", ms);
+}
+
+/* A node may stand for election only once in four node timeouts, even when it is asked to. */
+void test_cluster_fail_over(struct test_cluster *cluster, int shard)
+{
+    set_node_timeout(cluster, ALERT_TIMEOUT_MS);
+    test_redis_text(cluster->shards[shard].replica->redis, "CLUSTER FAILOVER");
+    await_promotion(cluster, shard);
+    set_node_timeout(cluster, CALM_TIMEOUT_MS);
 }
 
 void test_cluster_crash_primary(struct test_cluster *cluster, int shard)
