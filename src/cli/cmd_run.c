@@ -99,7 +99,7 @@ static bool hold_while_running(struct run *run)
     run->watch = run->job.watch;
     enum exit_status status = STATUS_OK;
     while ((status = tenure_step(&run->tenure)) == STATUS_OK)
-        guard_extend(&run->job.guard, run->tenure.end_by);
+        guard_set_deadline(&run->job.guard, run->tenure.end_by);
     if (status == STATUS_SIGNALLED && run->job.ended && !run->job.cut_short)
         return true;
     guard_fire(&run->job.guard);

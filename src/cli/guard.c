@@ -133,7 +133,7 @@ bool guard_start(struct guard *guard, pid_t group, usec deadline, usec grace, in
     return guard->pid > 0;
 }
 
-void guard_extend(const struct guard *guard, usec deadline)
+void guard_set_deadline(const struct guard *guard, usec deadline)
 {
     send(guard->fd, &deadline, sizeof deadline, MSG_DONTWAIT | MSG_NOSIGNAL);
 }

@@ -19,7 +19,7 @@ struct guard {
  */
 bool guard_start(struct guard *guard, pid_t group, usec deadline, usec grace, int gate);
 
-void guard_extend(const struct guard *guard, usec deadline);
+void guard_set_deadline(const struct guard *guard, usec deadline);
 bool guard_has_fired(const struct guard *guard);
 void guard_fire(const struct guard *guard);
 

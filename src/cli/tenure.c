@@ -9,7 +9,9 @@ static void confirm(struct tenure *tenure, usec sent_at, int64_t ttl_ms)
 {
     usec sure_for = (ttl_ms < tenure->claim->ttl_ms ? ttl_ms : tenure->claim->ttl_ms) * MILLISECOND;
     usec margin = clock_earlier(tenure->lease / 20, LONGEST_MARGIN);
-    tenure->end_by = clock_later(tenure->end_by, sent_at + sure_for - margin);
+    usec end_by = sent_at + sure_for - margin;
+    /* A daemon that resumes a hold knows nothing of what the last one promised. */
+    tenure->end_by = tenure->must_resume ? end_by : clock_later(tenure->end_by, end_by);
     tenure->renew_at = sent_at + tenure->lease / 3;
     tenure->must_resume = false;
     tenure->failing = false;

@@ -241,6 +241,8 @@ static void take_resumption(struct actor *actor, const struct parsed_reply *repl
     require(actor, reply, reply_reader_number(reply, "fence") == actor->attempt->fence,
             "another fence after RESUME");
     take_count(actor, reply, actor->count);
+    actor->attempt->resumed = actor->sent;
+    actor->attempt->lease_until = 0; /* the new daemon reckons it anew, and may come out earlier */
     confirm(actor, reply);
     actor->is_adrift = false;
     actor->attempt->dropped = 0;

@@ -77,6 +77,7 @@ static void show_attempt(FILE *file, const struct attempt *attempt)
     show_time(file, "lease_until", attempt->lease_until);
     show_time(file, "unwarned", attempt->unwarned);
     show_time(file, "dropped", attempt->dropped);
+    show_time(file, "resumed", attempt->resumed);
     show_time(file, "released", attempt->released);
     show_time(file, "gone", attempt->gone);
     fputc('\n', file);

@@ -41,9 +41,10 @@ struct attempt {
     int64_t fence;    /* 0 if not granted; for a BREAK, 0 means every hold */
 
     usec confirmed;   /* when the last request was sent that Redis then found it held for */
-    usec lease_until; /* the latest sum of such a request's time and its ttl_ms */
+    usec lease_until; /* the latest sum of such a request's time and its ttl_ms, since `resumed` */
     usec unwarned;    /* at this time its daemon had not yet sent LOST */
     usec dropped;     /* the client ended its connection, and has not resumed since */
+    usec resumed;     /* when the last successful RESUME was sent */
     usec released;    /* the last UNLOCK, or QUIT, was sent */
     usec gone;        /* the client learnt that it no longer holds it */
 };

@@ -109,6 +109,27 @@ TEST(a_daemon_cut_off_from_redis_does_not_reassure_it)
     test_proxy_heal(proxy);
 }
 
+/* The heir cannot tell how long its request was on the way, so it ends the hold that much sooner.
+ */
+TEST(a_slow_resume_brings_the_end_of_max_hold_forward)
+{
+    struct cli_scene s = cli_scene_start("");
+    struct test_proxy *proxy = test_proxy_start(s.redis->port);
+    struct test_daemon *doomed = test_daemon_start(s.redis, "");
+    struct test_daemon *heir = test_daemon_start_at(test_proxy_url(proxy), "");
+    struct test_process *run = CLI_START("-s", test_format("%s,%s", doomed->address, heir->address),
+                                         "run", "--max-hold=6s", "x", "--", CLI_STUBBORN);
+    struct cli_family family = cli_await_family(run);
+    EXPECT(s.other, "LOCK x WAIT 3600ms", "BUSY*"); /* so that no renewal follows the RESUME */
+    test_proxy_arm(proxy, "lock:x", PROXY_HOLD_REQUEST);
+    test_daemon_stop(doomed, SIGKILL);
+    test_proxy_await_trap(proxy);
+    EXPECT(s.other, "LOCK x WAIT 600ms", "BUSY*");
+    test_proxy_heal(proxy);
+    expect_dead_before_next_grant(s.other, family);
+    ck_assert_int_eq(test_process_wait(run), 70);
+}
+
 /* Past the end of any lease from before the fault, and then to a clean end. */
 static void expect_run_to_go_on(struct test_process *run, struct test_client *other)
 {
